@@ -1,0 +1,1 @@
+"""Shipped examples. SOURCES.md holds their credits and licences."""

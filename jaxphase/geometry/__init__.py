@@ -1,0 +1,1 @@
+"""Composition spaces, grids and distances."""

@@ -1,0 +1,1 @@
+"""Scores for phase maps and property boundaries."""

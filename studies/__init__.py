@@ -1,0 +1,1 @@
+"""The papers' studies and the benchmarks: `python -m studies.NAME --out DIR [--quick]`."""
