@@ -1,0 +1,36 @@
+"""Cholesky factors of covariances whose masked rows count for nothing."""
+
+import jax.numpy as jnp
+from jax.scipy.linalg import solve_triangular
+from jaxtyping import Array, Bool, Float
+
+
+def isolate(covariance: Float[Array, "n n"], mask: Bool[Array, "n"] | None) -> Float[Array, "n n"]:
+    """`covariance` with the identity's entries in every masked row and column."""
+    if mask is None:
+        return covariance
+    return jnp.where(mask[:, None] & mask, covariance, jnp.eye(len(mask), dtype=covariance.dtype))
+
+
+def blank(values: Float[Array, "n *rest"], mask: Bool[Array, "n"] | None) -> Float[Array, "n *rest"]:
+    """`values` with zeros in every masked row, so that padding may hold anything, even NaN."""
+    if mask is None:
+        return values
+    return jnp.where(mask.reshape(-1, *[1] * (values.ndim - 1)), values, 0)
+
+
+def cholesky(covariance: Float[Array, "n n"], mask: Bool[Array, "n"] | None = None) -> Float[Array, "n n"]:
+    """The lower factor L of K = L L^T over the rows in `mask`; the identity elsewhere."""
+    return jnp.linalg.cholesky(isolate(covariance, mask), symmetrize_input=False)
+
+
+def whiten(
+    covariance: Float[Array, "n n"], columns: Float[Array, "n r"], mask: Bool[Array, "n"] | None = None
+) -> tuple[Float[Array, "n"], Float[Array, "n r"]]:
+    """log diag(L) and L^-1 columns, where K = L L^T. Both are zero in masked rows.
+
+    Row i depends on rows 0..i alone, so cumulative sums give the half log determinant and the quadratic
+    forms of every prefix.
+    """
+    factor = cholesky(covariance, mask)
+    return jnp.log(jnp.diagonal(factor)), solve_triangular(factor, blank(columns, mask), lower=True)
