@@ -1,0 +1,112 @@
+"""The heavy-tailed prior on a boundary's location, and summaries of a posterior held on cells."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax.nn import logsumexp
+from jaxtyping import Array, ArrayLike, Bool, Float
+
+LEVEL = 0.9
+FLAT_SHARE = 0.1
+CONFLICT_WIDTHS = 3.0
+
+
+class Guesses(NamedTuple):
+    """Expected boundaries on the unit interval. An entry whose width is not positive is absent."""
+
+    centre: Float[Array, " guesses"]
+    width: Float[Array, " guesses"]
+
+
+def as_guesses(prior: tuple[ArrayLike, ArrayLike] | None, dtype: jnp.dtype) -> Guesses:
+    """`None`, a `(centre, width)` pair or a pair of arrays, as `Guesses`."""
+    centre, width = (0.5, 0.0) if prior is None else prior
+    return Guesses(jnp.atleast_1d(jnp.asarray(centre, dtype)), jnp.atleast_1d(jnp.asarray(width, dtype)))
+
+
+def _student_cdf(z: Array) -> Array:
+    """Student's t with 3 degrees of freedom."""
+    t = z / 3**0.5
+    return 0.5 + (t / (1 + t * t) + jnp.arctan(t)) / jnp.pi
+
+
+def prior_mass(edges: Float[Array, " cells+1"], guesses: Guesses) -> Float[Array, " cells"]:
+    """Prior probability of each cell of the unit interval.
+
+    The broad part is Beta(2, 2), since a range is chosen to bracket its boundary. With guesses it keeps a
+    tenth of the mass, and the rest is Student's t (3 degrees of freedom) about each, so data can overrule them.
+    """
+    low, high = edges[:-1], edges[1:]
+    broad = (high - low) * (3 * (high + low) - 2 * (high**2 + high * low + low**2))
+    present = guesses.width > 0
+    cdf = _student_cdf((edges[:, None] - guesses.centre) / jnp.where(present, guesses.width, 1))
+    near = jnp.sum(jnp.where(present, jnp.diff(cdf, axis=0), 0), axis=1)
+    mass = jnp.where(present.any(), FLAT_SHARE * broad + (1 - FLAT_SHARE) * near, broad)
+    mass = jnp.maximum(mass, 0)
+    return mass / mass.sum()
+
+
+def cell_edges(x: Float[Array, " n"], guesses: Guesses, cells: int = 64) -> Float[Array, " edges"]:
+    """Sorted edges on [0, 1]: an even grid, every `x`, and a finer grid about each guess."""
+    spread = jnp.sinh(jnp.linspace(-2.5, 2.5, 16, dtype=x.dtype))
+    near = guesses.centre[:, None] + guesses.width[:, None] * spread
+    even = jnp.linspace(0, 1, cells + 1, dtype=x.dtype)
+    return jnp.sort(jnp.clip(jnp.concatenate([even, x, near.ravel()]), 0, 1))
+
+
+def cumulative(edges: Float[Array, " cells+1"], mass: Float[Array, " cells"], at: Array) -> Array:
+    """The probability that the location lies below `at`, with each cell's mass spread evenly over it."""
+    width = jnp.maximum(jnp.diff(edges), jnp.finfo(edges.dtype).tiny)
+    return jnp.sum(mass * jnp.clip((at[..., None] - edges[:-1]) / width, 0, 1), axis=-1)
+
+
+def quantiles(edges: Float[Array, " cells+1"], mass: Float[Array, " cells"], levels: Array) -> Array:
+    """The inverse of `cumulative`. Evenly spaced levels give stratified draws of the location."""
+    before = jnp.cumsum(mass) - mass
+    filled = jnp.clip((levels[..., None] - before) / jnp.maximum(mass, jnp.finfo(mass.dtype).tiny), 0, 1)
+    return edges[0] + jnp.sum(jnp.diff(edges) * filled, axis=-1)
+
+
+class Posterior(NamedTuple):
+    """Belief about one boundary. All but `log_odds` and `probability` suppose that it exists."""
+
+    location: Float[Array, ""]
+    """The median."""
+    interval: Float[Array, "2"]
+    """The central 90% interval."""
+    probability: Float[Array, ""]
+    """The chance that there is a boundary and not a smooth curve."""
+    log_odds: Float[Array, ""]
+    prior_conflict: Bool[Array, ""]
+    """Whether the boundary is more likely than not over three widths from every guess."""
+    kink: Float[Array, ""]
+    """The chance that the property is continuous there, and only its slope changes."""
+    edges: Float[Array, " cells+1"]
+    mass: Float[Array, " cells"]
+
+
+def summarise(
+    edges: Float[Array, " cells+1"],
+    log_odds: Float[Array, " cells"],
+    kink: Float[Array, " cells"],
+    guesses: Guesses,
+) -> Posterior:
+    """Reduce each cell's log posterior odds against a smooth curve, and its chance of a kink."""
+    total = logsumexp(log_odds)
+    mass = jnp.exp(log_odds - jnp.where(jnp.isfinite(total), total, 0))
+    mass = mass / jnp.maximum(mass.sum(), 0.5)
+    low, median, high = quantiles(edges, mass, jnp.array([1 - LEVEL, 1, 1 + LEVEL], edges.dtype) / 2)
+    reach = CONFLICT_WIDTHS * guesses.width
+    agreement = cumulative(edges, mass, guesses.centre + reach) - cumulative(
+        edges, mass, guesses.centre - reach
+    )
+    return Posterior(
+        location=median,
+        interval=jnp.stack([low, high]),
+        probability=1 / (1 + jnp.exp(-total)),
+        log_odds=total,
+        prior_conflict=jnp.any(guesses.width > 0) & (agreement.sum() < 0.5),
+        kink=jnp.sum(mass * kink),
+        edges=edges,
+        mass=mass,
+    )

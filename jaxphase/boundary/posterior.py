@@ -1,0 +1,181 @@
+"""The default method along one axis: a posterior over where the property jumps or kinks.
+
+Filters run from both ends give the evidence of each side of every gap, and each side's value and slope at any
+point in it. Four ways of joining the sides follow from their mismatch: a jump, a step that keeps the slope, a
+kink, and a smooth bend. A bend is no boundary: it lets a smooth curve change its roughness or its noise.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.nn import logsumexp
+from jaxtyping import Array, ArrayLike, Bool, Float
+
+from jaxphase.boundary.filtering import CURVES, NOISES, State, extrapolate, prefix_states
+from jaxphase.boundary.location import Posterior, as_guesses, cell_edges, prior_mass, summarise
+from jaxphase.boundary.series import Series, prepare
+
+# Prior shares of the kinds of boundary, and of bends among smooth curves.
+JUMP, STEP, KINK = 0.5, 0.2, 0.3
+BEND = 0.3
+# The size of a jump is half N(+-1.6, 0.9^2), in standard deviations of the response.
+JUMP_SIZE, JUMP_SPREAD = 1.6, 0.9
+OWN_NOISE = 0.05  # the chance that the two sides differ in noise
+STRAY_END = 0.03  # the chance that a lone reading at the end of a run is stray
+
+
+class Evidence(NamedTuple):
+    """Log Bayes factors of each cell against one smooth curve through the cell's segment."""
+
+    boundary: Float[Array, " cells"]
+    bend: Float[Array, " cells"]
+    kink: Float[Array, " cells"]
+    """Not a logarithm: the share of `boundary` that kinks make up."""
+    support: Array
+    """The number of the segment's readings on the cell's emptier side."""
+
+
+def _normal(gap: Array, variance: Array) -> Array:
+    return jnp.exp(-(gap**2) / (2 * variance)) * jax.lax.rsqrt(2 * jnp.pi * variance)
+
+
+def _jump_density(gap: Array, variance: Array) -> Array:
+    variance = variance + JUMP_SPREAD**2
+    return (
+        _normal(jnp.abs(gap) - JUMP_SIZE, variance)
+        * (1 + jnp.exp(-2 * jnp.abs(gap) * JUMP_SIZE / variance))
+        / 2
+    )
+
+
+def _over_noise(states: State, weight: Array) -> State:
+    """Merge the Gaussians of the last axis by their moments."""
+
+    def average(values: Array) -> Array:
+        return jnp.sum(weight * values, axis=-1)
+
+    s = states
+    f, v, b = average(s.f), average(s.v), average(s.b)
+    df, dv, db = s.f - f[..., None], s.v - v[..., None], s.b - b[..., None]
+    spread = (s.ff + df * df, s.fv + df * dv, s.fb + df * db, s.vv + dv * dv, s.vb + dv * db, s.bb + db * db)
+    return State(f, v, b, *map(average, spread), log_likelihood=f)
+
+
+def _joins(left: State, right: State, width: Array, slope: Array) -> tuple[Array, Array, Array]:
+    """Prior density of the sides' mismatch under (jump or step, kink, bend), for (curve, curve, cell).
+
+    `right` was filtered backwards, so its slope has the opposite sign.
+    """
+    gap, turn = left.f[:, None] - right.f, left.v[:, None] + right.v
+    # Across a cell the gap changes by turn * width, which matters for a sharp kink.
+    ff = jnp.maximum(left.ff[:, None] + right.ff, 1e-9) + (turn * width) ** 2 / 12
+    fv = left.fv[:, None] - right.fv
+    vv = jnp.maximum(left.vv[:, None] + right.vv, 1e-7)
+    same_slope = jnp.exp(-(turn**2) / (2 * vv)) * jnp.sqrt((slope[:, None] ** 2 + slope**2) / vv)
+    level_gap, level_ff = gap - fv / vv * turn, jnp.maximum(ff - fv**2 / vv, 1e-3 * ff)
+    return (
+        JUMP * _jump_density(gap, ff) + STEP * same_slope * _jump_density(level_gap, level_ff),
+        KINK * _normal(gap, ff),
+        same_slope * _normal(level_gap, level_ff),
+    )
+
+
+def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array, " cuts"]) -> Evidence:
+    """Weigh a further boundary in each cell, given boundaries at `cuts` (any above 1 are ignored).
+
+    `edges` must include every x of the series.
+    """
+    x, size, dtype = series.x, series.x.size, series.x.dtype
+    slope, rate, curve_prior = jnp.asarray(CURVES.T, dtype)[..., None]
+    noise, noise_prior = jnp.asarray(NOISES.T, dtype)
+    segment = jnp.where(series.mask, jnp.sum(x[:, None] > cuts, axis=1), -1)
+
+    def both_ways(values: Array) -> Array:
+        return jnp.stack([values, values[::-1]], axis=1)[..., None, None]
+
+    # Axes: reading, direction, curve, noise level.
+    states = prefix_states(
+        step=jnp.abs(jnp.diff(both_ways(x), axis=0, prepend=0)),
+        y=both_ways(series.y),
+        noise=(series.noise * noise) ** 2 + both_ways(series.doubt),
+        restart=jnp.diff(both_ways(segment), axis=0, prepend=-2) != 0,
+        slope=slope,
+        rate=rate,
+    )
+    top = states.log_likelihood.max(axis=(2, 3), keepdims=True)
+    weight = jnp.exp(states.log_likelihood - top) * curve_prior * noise_prior + 1e-30
+    by_noise = weight.sum(2)
+    whole = top[:, 0, 0, 0] + jnp.log(by_noise[:, 0].sum(-1))
+
+    # Forward slot i and backward slot size - 2 - i face each other across one gap.
+    facing = jnp.roll(by_noise[::-1, ::-1], -1, axis=0)
+    shared = (1 - OWN_NOISE) * facing / noise_prior + OWN_NOISE * facing.sum(-1, keepdims=True)
+    weight = weight * shared[:, :, None] + 1e-30
+    by_curve = weight.sum(-1)
+    apart = top[:-1, 0, 0, 0] + top[-2::-1, 1, 0, 0] + jnp.log(by_curve[:-1, 0].sum(-1))
+    merged = _over_noise(states, weight / by_curve[..., None])
+    merged = merged._replace(log_likelihood=by_curve / by_curve.sum(-1, keepdims=True))
+
+    middle = (edges[:-1] + edges[1:]) / 2
+    below = jnp.searchsorted(
+        jnp.where(series.mask, x, 2), middle, method="compare_all" if size < 256 else "scan"
+    )
+    gap = jnp.clip(below - 1, 0, size - 2)
+    packed = jnp.stack(merged)
+    left = extrapolate(State(*packed[:, gap, 0].mT), jnp.abs(middle - x[gap]), slope, rate)
+    right = extrapolate(State(*packed[:, size - 2 - gap, 1].mT), jnp.abs(x[gap + 1] - middle), slope, rate)
+    pair = left.log_likelihood[:, None] * right.log_likelihood
+    jump, kink, bend = (
+        jnp.sum(pair * join, (0, 1)) + 1e-30 for join in _joins(left, right, jnp.diff(edges), slope)
+    )
+
+    own = jnp.sum(middle[:, None] > cuts, axis=1)
+    runs = jnp.arange(cuts.size + 1)
+    stops = jnp.cumsum(jnp.sum(segment[:, None] == runs, axis=0))
+    start, stop = jnp.concatenate([jnp.zeros(1, stops.dtype), stops])[own], stops[own]
+    support = jnp.minimum(below - start, stop - below)
+    split = apart[gap] - whole[jnp.maximum(stop - 1, 0)]
+    return Evidence(
+        boundary=jnp.where(support > 0, split + jnp.log(jump + kink), 0),
+        bend=jnp.where(support > 0, split + jnp.log(bend), 0),
+        kink=jnp.where(support > 0, kink / (jump + kink), KINK),
+        support=support,
+    )
+
+
+def log_odds(found: Evidence, edges: Array, prior: Array, within: Array) -> Float[Array, " cells"]:
+    """Posterior odds of a boundary in each cell of one segment, against none in it, from even prior odds."""
+    width = jnp.where(within, jnp.diff(edges), 0)
+    lone = jnp.where(found.support == 1, width, 0)
+    smooth = logsumexp(
+        jnp.concatenate([jnp.zeros(1, edges.dtype), found.bend, found.boundary]),
+        b=jnp.concatenate(
+            [
+                jnp.full(1, 1 - BEND, edges.dtype),
+                BEND * width / jnp.maximum(width.sum(), 1e-9),
+                2 * STRAY_END * lone / jnp.maximum(lone.sum(), 1e-9),
+            ]
+        ),
+    )
+    return jnp.log(jnp.where(within, prior, 0)) + found.boundary - smooth
+
+
+@jax.jit
+def locate(
+    x: Float[Array, " n"],
+    y: Float[Array, " n"],
+    mask: Bool[Array, " n"] | None = None,
+    prior: tuple[ArrayLike, ArrayLike] | None = None,
+) -> Posterior:
+    """The posterior over one boundary, for `x` on [0, 1] in any order and `y` in any units.
+
+    p(c | y) is proportional to p(c) p(y | boundary at c), averaged over each side's roughness and noise.
+    `prior` is (centre, width) in the units of `x`; a width of zero means no prior, so it can be mapped over.
+    """
+    guesses = as_guesses(prior, x.dtype)
+    series = prepare(x, y, jnp.ones(x.shape, bool) if mask is None else mask)
+    edges = cell_edges(series.x, guesses)
+    found = evidence(series, edges, jnp.zeros(0, x.dtype))
+    odds = log_odds(found, edges, prior_mass(edges, guesses), jnp.ones(edges.size - 1, bool))
+    return summarise(edges, odds, found.kink, guesses)
