@@ -1,0 +1,69 @@
+"""Options, progress and printing that the commands share."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxphase.workflows.result import Result
+
+
+class Format(StrEnum):
+    png = "png"
+    svg = "svg"
+    pdf = "pdf"
+
+
+DEFAULT_OUT = Path("jaxphase-out")
+
+Out = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The folder for the results.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**31 - 1, help="The same input and seed give the same output.")
+]
+Batch = Annotated[int, typer.Option(help="How many experiments to propose.")]
+Formats = Annotated[
+    list[Format] | None,
+    typer.Option("--format", help="Also save the figures in this format. May be repeated."),
+]
+Components = Annotated[
+    str | None,
+    typer.Option(metavar="A,B,C", help="The composition columns. One name may have no column: the balance."),
+]
+Conditions = Annotated[
+    str | None, typer.Option(metavar="COL,COL", help="Other numeric columns that are axes.")
+]
+
+
+def say(text: str, err: bool = False) -> None:
+    """Print text that may hold a user's cells, without their control characters."""
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    typer.echo(text.encode(encoding, "replace").decode(encoding), err=err)
+
+
+def finish(
+    result: Result, out: Path, formats: list[Format] | None = None, inputs: Iterable[Any] = ()
+) -> None:
+    """Save the result, sparing the paths in `inputs`, and print it."""
+    result.save(out, formats=formats or (), inputs=inputs)
+    say(f"{result!r}\n\nOpen {out / 'report.html'}")
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Show that work goes on, on a terminal. Yields `update(done, total)`, which need never be called."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,68 @@
+"""One look for every figure, readable with any colour vision."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, for lines and markers.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+INK, GREY = "#222222", "#888888"
+# Paul Tol's light scheme, for areas that carry black text.
+FILLS = ("#77AADD", "#EEDD88", "#EE8866", "#99DDFF", "#44BB99", "#FFAABB", "#BBCC33", "#DDDDDD")
+DPI = 150
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.linewidth": 0.8,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=[BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK]),
+    "legend.frameon": False,
+    "hatch.linewidth": 0.5,
+    "text.usetex": False,
+    "savefig.dpi": DPI,
+    # Text stays editable, and the same figure gives the same file.
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "jaxphase",
+}
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
+FORMATS = tuple(_SAVING)
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """The style, as a scope or a decorator. A result's `figures` function is called inside it."""
+    with matplotlib.rc_context(_STYLE):
+        yield
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        return render(self, "png")
+
+
+def new_figure(width: float = 6.4, height: float = 4.4, layout: str | None = "constrained") -> Figure:
+    """A figure, in inches, that needs no pyplot and shows itself in a notebook."""
+    return _Figure((width, height), dpi=DPI, layout=layout)
+
+
+def plain(text: object, limit: int = 60) -> str:
+    """A user's text made safe for a figure: printable, of bounded length, and never read as TeX."""
+    shown = "".join(c if c.isprintable() else " " for c in str(text))
+    return (shown if len(shown) <= limit else shown[: limit - 1] + "…").replace("$", r"\$")
+
+
+@styled()
+def render(figure: Figure, suffix: str) -> bytes:
+    """The figure as the content of a `png`, `svg` or `pdf` file."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix, **_SAVING[suffix])
+    return buffer.getvalue()

@@ -1,0 +1,66 @@
+"""Numbers as people type them: `0,25`, `49±3`, `1 200`, `800 °C`."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+DASHES = frozenset({"-", "--", "–", "—", "−"})
+MISSING = frozenset({"", "na", "n/a", "n.a.", "nan", "#n/a", "none", "null", "<na>", "?"})
+
+_NUMBER = re.compile(
+    r"""(?P<digits>[-+]?(?:\d{1,3}(?:[ '’]\d{3})+|\d+|(?=[.,]\d))(?:[.,]\d+)*\.?)(?P<power>e[-+]?\d+)?
+    (?:\s*(?:±|\+/?-)\s*[\d.,]+|\(\d+\))?
+    \s*(?P<unit>[%°a-zμ][%°a-zμ./ ]{0,9})?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+}
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def tidy(text: object) -> str:
+    """Text without invisible characters, compatibility forms or runs of spaces."""
+    text = str(text)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.replace("º", "°"))
+        text = "".join(c for c in text if unicodedata.category(c) != "Cf")
+    return " ".join(text.split())
+
+
+def _match(text: str) -> re.Match[str] | None:
+    return _NUMBER.fullmatch(tidy(text).replace("−", "-").replace("–", "-")) if len(text) < 60 else None
+
+
+def is_number(text: str) -> bool:
+    return _match(text) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that `cells` prove, or None for neither or both. `1,200` proves nothing."""
+    marks = set()
+    for cell in set(cells):
+        if (match := _match(cell)) and not _EITHER.fullmatch(digits := match["digits"]):
+            found = re.findall("[.,]", digits)
+            if found and found.count(found[-1]) == 1:
+                marks.add(found[-1])
+    return marks.pop() if len(marks) == 1 else None
+
+
+def parse_number(text: str, decimal: str | None) -> tuple[float, str]:
+    """The value and the unit in a cell. Raises ValueError, whose text completes "the cell ..."."""
+    match = _match(text)
+    if not match:
+        raise ValueError("is not a number. Correct it or delete the row")
+    digits = re.sub("[ '’]", "", match["digits"])
+    if decimal is None and _EITHER.fullmatch(digits):
+        whole, small = re.sub("[.,]", "", digits), digits.replace(",", ".")
+        raise ValueError(f"could be {whole} or {small}. Write it as {whole} or {small}0")
+    mark = decimal or decimal_mark([digits]) or "."
+    if _GROUPED[mark].fullmatch(digits):
+        digits = digits.replace("," if mark == "." else ".", "")
+    try:
+        return float(digits.replace(",", ".") + (match["power"] or "")), (match["unit"] or "").strip()
+    except ValueError:
+        raise ValueError("is not a number. Correct it or delete the row") from None

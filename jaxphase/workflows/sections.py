@@ -1,0 +1,143 @@
+"""Cut a map of any dimension into flat sections, and trace the field boundaries on each."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jaxphase.geometry.space import Space
+
+MAX_SECTIONS = 6
+# An equilateral triangle of height 1: top, left, right.
+CORNERS = np.array([[0.0, 1.0], [-(3**-0.5), 0.0], [3**-0.5, 0.0]])
+
+
+@dataclass(frozen=True)
+class Section:
+    """The points on one plane. Three `free` columns make a ternary, two a rectangle and one a strip."""
+
+    rows: np.ndarray  # positions among all points
+    points: np.ndarray
+    free: tuple[int, ...]
+    fixed: tuple[int, ...]  # the columns that differ between sections
+    exact: bool  # False where scattered points were gathered from a slab
+
+    @cached_property
+    def level(self) -> np.ndarray:
+        """The values of the `fixed` columns."""
+        return self.points[:, self.fixed].mean(0)
+
+    def flat(self, points: np.ndarray) -> np.ndarray:
+        """(rows, 2) positions on the plane: in the triangle `CORNERS`, or in the unit square."""
+        free = points[:, self.free]
+        if len(self.free) == 3:
+            return free / np.maximum(free.sum(1, keepdims=True), 1e-12) @ CORNERS
+        own = self.points[:, self.free]
+        scaled = (free - own.min(0)) / np.maximum(np.ptp(own, axis=0), 1e-300)
+        return scaled if len(self.free) == 2 else np.column_stack([scaled, np.full(len(free), 0.5)])
+
+    @cached_property
+    def mesh(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each node's row in `points` and flat position, and the triangles (none if there is no area)."""
+        from matplotlib.tri import Triangulation
+
+        flat = self.flat(self.points)
+        nodes = np.unique((flat @ [1, 1j]).round(9), return_index=True)[1]
+        flat = flat[nodes]
+        if len(self.free) == 1:
+            nodes, flat = np.tile(nodes, 2), np.vstack([flat - [0, 0.5], flat + [0, 0.5]])
+        if len(nodes) < 3 or np.linalg.matrix_rank(flat - flat[0], tol=1e-7) < 2:
+            return nodes, flat, np.empty((0, 3), int)
+        # A slight shear splits every square of a regular grid the same way, which is also much faster.
+        triangles = Triangulation(flat[:, 0] + 1e-3 * flat[:, 1], flat[:, 1]).triangles
+        sides = flat[triangles[:, 1:]] - flat[triangles[:, :1]]
+        return nodes, flat, triangles[np.abs(np.linalg.det(sides)) > 1e-12]
+
+
+def cut(space: Space, points: np.ndarray) -> list[Section]:
+    """One section if the points lie on a plane, and else up to `MAX_SECTIONS` well-spread ones."""
+    free, fixed = _choose_plane(space, points)
+    if not fixed:
+        return [Section(np.arange(len(points)), points, free, (), True)]
+    scaled = (points[:, fixed] - points[:, fixed].min(0)) / np.ptp(points[:, fixed], axis=0)
+    keys, group, sizes = np.unique(scaled.round(6), axis=0, return_inverse=True, return_counts=True)
+    exact = sizes.max() >= 10
+    if not exact:
+        bins = 4 if len(fixed) == 1 else 2
+        slabs = np.minimum(np.floor(scaled * bins), bins - 1)
+        keys, group, sizes = np.unique(slabs, axis=0, return_inverse=True, return_counts=True)
+    full = np.flatnonzero(sizes >= 0.1 * sizes.max())
+    if len(fixed) == 1:
+        chosen = list(full[np.linspace(0, len(full) - 1, MAX_SECTIONS).round().astype(int)])
+    else:
+        chosen = [sizes.argmax()]
+        for _ in range(MAX_SECTIONS - 1):
+            distance = np.linalg.norm(keys[full, None] - keys[chosen], axis=-1).min(1)
+            chosen.append(full[(distance * np.sqrt(sizes[full])).argmax()])
+    members = [np.flatnonzero(group.ravel() == index) for index in np.unique(chosen)]
+    return [Section(rows, points[rows], free, fixed, exact) for rows in members]
+
+
+def nearest_section(sections: list[Section], points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The index of the section nearest to each point, and whether the point lies on it."""
+    levels = np.array([section.level for section in sections])
+    span = np.maximum(np.ptp(levels, axis=0), 1e-9)
+    distance = np.linalg.norm((points[:, None, sections[0].fixed] - levels) / span, axis=-1)
+    return distance.argmin(1), (distance.min(1) < 0.02) | (not sections[0].exact)
+
+
+def _choose_plane(space: Space, points: np.ndarray) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    count = len(space.components)
+    sample = points[:: 1 + len(points) // 20_000]
+    spans = np.ptp(points, axis=0)
+    parts = [i for i in range(count) if spans[i] > max(0.01 * spans[:count].max(), 1e-9)]
+    conditions = [i for i in range(count, points.shape[1]) if spans[i] > 0]
+    # The temperature goes upright; otherwise the axes with the most levels are the ones to draw.
+    conditions.sort(
+        key=lambda i: (space.names[i] != space.temperature or not parts, -len(np.unique(sample[:, i])))
+    )
+    independent: list[int] = []
+    for i in parts:
+        block = sample[:, [*independent, i]] / spans[[*independent, i]]
+        if (
+            np.linalg.svd(block - block.mean(0), compute_uv=False)[-1] > 0.01 * len(sample) ** 0.5
+            or not independent
+        ):
+            independent.append(i)
+    if len(parts) >= 3 and len(independent) >= len(parts) - 1:
+        return tuple(parts[:3]), tuple(parts[3:] + conditions)
+    order = independent + conditions or [0]
+    free = sorted(order[:2], key=lambda i: space.names[i] == space.temperature)
+    return tuple(free), tuple(order[2:])
+
+
+def trace(section: Section, field: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
+    """Each boundary as the two fields that it parts and its vertices, in the columns of the points.
+
+    `field` holds an index for each of the section's points. A boundary passes midway between neighbours
+    that differ, and through the centre of a triangle whose corners all differ.
+    """
+    nodes, _, triangles = section.mesh
+    label = field[nodes]
+    corners = label[triangles]
+    links: dict[tuple[int, int], dict[Any, list]] = defaultdict(lambda: defaultdict(list))
+    for a, b, c in np.sort(triangles[(corners != corners[:, :1]).any(1)]).tolist():
+        crossed = [(i, j) for i, j in ((a, b), (a, c), (b, c)) if label[i] != label[j]]
+        for edge, end in [crossed] if len(crossed) == 2 else [(edge, (a, b, c)) for edge in crossed]:
+            low, high = sorted(label[list(edge)].tolist())
+            links[low, high][edge].append(end)
+            links[low, high][end].append(edge)
+
+    lines = []
+    for (low, high), neighbours in sorted(links.items()):
+        # Open lines start at an end; what remains are loops.
+        for start in sorted(neighbours, key=lambda vertex: len(neighbours[vertex])):
+            path = [start]
+            while neighbours[path[-1]]:
+                path.append(neighbours[path[-1]].pop())
+                neighbours[path[-1]].remove(path[-2])
+            if len(path) > 1:
+                lines.append((low, high, np.array([section.points[nodes[list(v)]].mean(0) for v in path])))
+    return lines
