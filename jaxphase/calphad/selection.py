@@ -1,0 +1,128 @@
+"""Choosing the part of a database that describes one alloy system."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from jaxphase.calphad.database import Database
+from jaxphase.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Elements and phases of a database. `left_out` gives the reason for each phase dropped by default."""
+
+    database: Database
+    elements: tuple[str, ...]
+    phases: tuple[str, ...]
+    left_out: dict[str, str]
+
+    def temperature_range(self) -> tuple[float, float]:
+        """The temperatures, in K, at which the reference phase of every element is described."""
+        parsed, low, high = self.database.parsed, 1.0, 6000.0
+        for element in self.elements:
+            reference = parsed.symbols.get(f"GHSER{element}", parsed.symbols.get(f"GHSER{element * 2}"))
+            conditions = reference.args[1::2] if getattr(reference, "is_Piecewise", False) else ()
+            bounds = [float(n) for condition in conditions for n in _numbers(condition)]
+            low = max(low, min(bounds, default=low))
+            if conditions and len(_numbers(conditions[-2])) == 2:
+                high = min(high, max(bounds))
+        return low, high
+
+    def check_temperatures(self, temperatures: np.ndarray) -> None:
+        low, high = self.temperature_range()
+        # Databases start at 298.15 K, and people write room temperature as 298 K or 20 °C.
+        outside = temperatures[~((temperatures >= max(low - 5.01, 1.0)) & (temperatures <= high))]
+        if outside.size:
+            raise InputError(
+                f"{outside[0]:g} K is outside the range of {self.database.name} for "
+                f"{'-'.join(map(str.capitalize, self.elements))}, {low:g} to {high:g} K. "
+                "Give a temperature in that range, in kelvin."
+            )
+
+
+def select_system(
+    database: Database, elements: Sequence[str], *, include: Sequence[str] = (), exclude: Sequence[str] = ()
+) -> System:
+    """The phases that compete in an alloy of `elements`.
+
+    With `include`, exactly those. Otherwise all that can form, less those that the database rejects or calls
+    metastable, and less compounds of other systems. `exclude` is taken away in both cases.
+    """
+    from pycalphad.core.utils import filter_phases, unpack_species
+
+    elements = tuple(element.upper() for element in elements)
+    for element in elements:
+        if element not in database.elements:
+            raise InputError(
+                f"The database {database.name} has no element {element.capitalize()}. "
+                f"It has {', '.join(map(str.capitalize, database.elements))}."
+            )
+    parsed = database.parsed
+    species = unpack_species(parsed, with_vacancies(database, elements))
+    possible = [name for name in sorted(parsed.phases) if filter_phases(parsed, species, [name])]
+    included, excluded = (_known(database, names) for names in (include, exclude))
+    if impossible := sorted(included - set(possible)):
+        raise InputError(
+            f"{impossible[0]} cannot form from {', '.join(map(str.capitalize, elements))} in "
+            f"{database.name}. Choose from {', '.join(possible)}."
+        )
+    left_out = {} if included else _unwanted(database, possible, species)
+    phases = sorted((included or set(possible)) - excluded - set(left_out))
+    # An ordered phase is modelled together with its parent, so it cannot stay when the parent goes.
+    phases = [p for p in phases if parsed.phases[p].model_hints.get("disordered_phase") not in excluded]
+    held = {e for p in phases for site in parsed.phases[p].constituents for s in site for e in s.constituents}
+    if lacking := [element for element in elements if element not in held]:
+        raise InputError(
+            f"No chosen phase of {database.name} holds {lacking[0].capitalize()}. "
+            f"Choose from {', '.join(possible)}."
+        )
+    return System(database, elements, tuple(phases), left_out)
+
+
+def with_vacancies(database: Database, elements: Sequence[str]) -> list[str]:
+    return [*elements, *({"VA"} & set(database.parsed.elements))]
+
+
+def _numbers(condition: Any) -> list[Any]:
+    if getattr(condition, "is_Number", False):
+        return [condition]
+    return [number for part in condition.args for number in _numbers(part)]
+
+
+def _known(database: Database, names: Sequence[str]) -> set[str]:
+    for name in names:
+        if name.upper() not in database.parsed.phases:
+            near = get_close_matches(name.upper(), database.parsed.phases, 5, 0.4)
+            raise InputError(
+                f"The database {database.name} has no phase {name!r}. "
+                f"Choose from names such as {', '.join(near or sorted(database.parsed.phases)[:8])}."
+            )
+    return {name.upper() for name in names}
+
+
+def _unwanted(database: Database, possible: list[str], species: set[Any]) -> dict[str, str]:
+    parsed = database.parsed
+    assessed: dict[str, set[str]] = {name: set() for name in possible}
+    for parameter in parsed.search(
+        lambda p: p["parameter_type"] in ("G", "L") and p["phase_name"] in assessed
+    ):
+        constituents = {s for site in parameter["constituent_array"] for s in site if s.name != "*"}
+        if constituents <= species:
+            assessed[parameter["phase_name"]] |= {e for s in constituents for e in s.constituents} - {"VA"}
+    reasons = {}
+    for name in possible:
+        phase = parsed.phases[name]
+        filled = sum(not any(s.name == "VA" for s in site) for site in phase.constituents)
+        is_reference = any(parsed.refstates[element]["phase"] == name for element in assessed[name])
+        has_own_model = phase.model_hints.keys() & {"ordered_phase", "mqmqa"}
+        if name in database.rejected:
+            reasons[name] = "rejected by the database"
+        elif name in database.metastable or "AMORPH" in name:
+            reasons[name] = "metastable"
+        elif len(assessed[name]) < min(max(filled, 1), 2) and not (is_reference or has_own_model):
+            reasons[name] = "a phase of another system"
+    return reasons

@@ -1,0 +1,156 @@
+"""The stable state at one temperature, point by point, on pycalphad's local minimiser.
+
+A state is accepted only if no sampled state of any phase lies below its tangent plane.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jaxphase.calphad.surface import PRESSURE, Samples, Surface
+
+TOLERANCE = 0.05
+"""J/mol that a state may lie below an accepted tangent plane."""
+
+# Sampling misses a phase's best constitution, so phases this close (J/mol) are relaxed with the rest.
+_NEARLY_STABLE = 600.0
+# On a line compound the potentials are undefined, and the minimiser needs a target just beside it.
+_NUDGE = 2e-7
+_TRACE = 2e-5
+
+
+@dataclass(frozen=True)
+class State:
+    """Coexisting phases: names, site fractions, amounts, compositions (phases, elements) and potentials."""
+
+    phases: tuple[str, ...]
+    sites: tuple[np.ndarray, ...]
+    amounts: np.ndarray
+    composition: np.ndarray
+    potentials: np.ndarray
+
+    def at(self, target: np.ndarray) -> "State | None":
+        """The same state at `target` by the lever rule, if it fills a tie-simplex that holds the target."""
+        if len(self.phases) != len(target) or abs(np.linalg.det(self.composition)) < 1e-12:
+            return None
+        amounts = np.linalg.solve(self.composition.T, target)
+        if amounts.min() < 0:
+            return None
+        return State(self.phases, self.sites, amounts, self.composition, self.potentials)
+
+    def present(self) -> list[tuple[str, np.ndarray]]:
+        return [(p, s) for p, s, n in zip(self.phases, self.sites, self.amounts, strict=True) if n > _TRACE]
+
+
+class Isotherm:
+    """Finds stable states of one surface at one temperature."""
+
+    def __init__(self, surface: Surface, temperature: float, samples: Samples) -> None:
+        from pycalphad import variables
+        from pycalphad.core.composition_set import CompositionSet
+        from pycalphad.core.solver import Solver
+
+        self._surface, self._samples = surface, samples
+        self._state = np.array([1.0, PRESSURE, temperature])
+        self._fixed = dict(zip((variables.N, variables.P, variables.T), self._state, strict=True))
+        self._fractions = [variables.X(element) for element in surface.elements]
+        self._new_set, self._solver = CompositionSet, Solver(max_iterations=300)
+        self._ends = np.append(samples.starts[1:], len(samples.energy))
+
+    def solve_all(self, targets: np.ndarray) -> list[State | None]:
+        """A state for each row of `targets`, or None where none was found. Neighbours should be adjacent."""
+        if targets.shape[1] == 1:
+            return [self._pure()] * len(targets)
+        states: list[State | None] = []
+        simplices: list[State] = []
+        last = None
+        for target in map(_nudged, targets):
+            state = next(filter(None, (known.at(target) for known in simplices[::-1][:6])), None)
+            if state is None:
+                if last is not None:
+                    sets = list(map(self._set, last.phases, last.sites, last.amounts))
+                    state = self._relax(sets, last.potentials, target)
+                state = state or self.solve(target)
+                if state is not None and len(state.phases) == len(target):
+                    simplices.append(state)
+            states.append(last := state)
+        return states
+
+    def solve(self, target: np.ndarray) -> State | None:
+        """The stable state, starting from the convex hull of the samples."""
+        rows, amounts, plane = self._samples.lowest_mixture(target)
+        for near in (_NEARLY_STABLE, 0.0):
+            sets = [self._sampled(r, max(n, 1e-6)) for r, n in zip(rows, amounts, strict=True) if r >= 0]
+            if sets and (state := self._relax(sets, plane, target, near)):
+                return state
+        return None
+
+    def retry(self, target: np.ndarray) -> State | None:
+        return self.solve(_nudged(target))
+
+    def _relax(
+        self, sets: list[Any], plane: np.ndarray, target: np.ndarray, near: float = _NEARLY_STABLE
+    ) -> State | None:
+        balance = int(target.argmax())
+        conditions = self._fixed | {x: target[i] for i, x in enumerate(self._fractions) if i != balance}
+        rivals = self._rivals(self._samples.driving_forces(plane), sets, near)
+        tried: set[int] = set()
+        for _ in range(6):
+            tried |= set(rivals)
+            sets += [self._sampled(row, 0.0) for row in rivals.values()]
+            try:
+                result = self._solver.solve(sets, conditions)
+            # The minimiser signals a singular or empty system with whatever its linear algebra raises.
+            except (ValueError, IndexError, ZeroDivisionError):
+                return None
+            if not (result.converged and np.isfinite(result.chemical_potentials).all()):
+                return None
+            forces = self._samples.driving_forces(result.chemical_potentials)
+            rivals = {g: row for g, row in self._rivals(forces, sets, near).items() if g not in tried}
+            if forces[best := int(forces.argmax())] > TOLERANCE / 10:
+                rivals = {g: row for g, row in rivals.items() if row != best}
+                sets.append(self._sampled(best, 1e-6))
+            elif not rivals:
+                return self._accept(sets, result.chemical_potentials, target)
+        return None
+
+    def _rivals(self, forces: np.ndarray, sets: list[Any], near: float) -> dict[int, int]:
+        """The best row of each group of samples whose phase is absent but nearly stable."""
+        samples = self._samples
+        present = {s.phase_record.phase_name for s in sets}
+        return {
+            int(group): int(start + forces[start : self._ends[group]].argmax())
+            for group in np.flatnonzero(np.maximum.reduceat(forces, samples.starts) > -near)
+            if samples.phases[start := samples.starts[group]] not in present
+        }
+
+    def _accept(self, sets: list[Any], potentials: np.ndarray, target: np.ndarray) -> State | None:
+        amounts, composition = np.array([s.NP for s in sets]), np.array([s.X for s in sets])
+        off_plane = composition @ potentials - [s.energy for s in sets]
+        if abs(amounts @ composition - target).max() > 1e-5 or abs(off_plane).max() > TOLERANCE:
+            return None
+        phases = tuple(s.phase_record.phase_name for s in sets)
+        return State(phases, tuple(np.array(s.dof[3:]) for s in sets), amounts, composition, potentials)
+
+    def _pure(self) -> State:
+        """The lowest state of a pure element. Of phases that tie, the one that dissolves most is meant."""
+        samples = self._samples
+        tied = np.flatnonzero(samples.energy < samples.energy.min() + 1e-3)
+        row = max(tied, key=lambda row: self._surface.breadth(samples.phases[row]))
+        return State(
+            (samples.phases[row],), (samples.sites[row],), np.ones(1), np.eye(1), samples.energy[[row]]
+        )
+
+    def _sampled(self, row: int, amount: float) -> Any:
+        return self._set(self._samples.phases[row], self._samples.sites[row], amount)
+
+    def _set(self, phase: str, sites: np.ndarray, amount: float) -> Any:
+        composition_set = self._new_set(self._surface.records[phase])
+        composition_set.update(np.ascontiguousarray(sites), amount, self._state)
+        return composition_set
+
+
+def _nudged(target: np.ndarray) -> np.ndarray:
+    moved = target * (1 + _NUDGE * np.sqrt(np.arange(len(target))))
+    return moved / moved.sum()
