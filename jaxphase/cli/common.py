@@ -37,6 +37,31 @@ Components = Annotated[
 Conditions = Annotated[
     str | None, typer.Option(metavar="COL,COL", help="Other numeric columns that are axes.")
 ]
+Phase = Annotated[
+    str | None, typer.Option(metavar="COL", help="The column of labels, if not phase or phases.")
+]
+Ignore = Annotated[
+    str | None, typer.Option(metavar="COL,COL", help="Columns that look like axes but are not.")
+]
+Model = Annotated[
+    str | None, typer.Option(metavar="mlp|gpc", help="A published model, in place of the default.")
+]
+Strategy = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="least-confidence, margin, entropy or random, in place of the default."
+    ),
+]
+Database = Annotated[
+    str | None, typer.Option(metavar="DB.tdb", help="A database whose diagram is the starting belief.")
+]
+Temperature = Annotated[
+    float | None, typer.Option(metavar="K", help="The database's temperature, if the table has no T column.")
+]
+PhaseNames = Annotated[
+    list[str] | None,
+    typer.Option(metavar="YOURS=DATABASE", help="Match phase names, as in gamma=FCC_A1,L=LIQUID."),
+]
 
 
 def say(text: str, err: bool = False) -> None:

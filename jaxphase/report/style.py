@@ -23,7 +23,6 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "hatch.linewidth": 0.5,
     "text.usetex": False,
-    "savefig.dpi": DPI,
     # Text stays editable, and the same figure gives the same file.
     "pdf.fonttype": 42,
     "svg.fonttype": "none",
@@ -61,8 +60,8 @@ def plain(text: object, limit: int = 60) -> str:
 
 
 @styled()
-def render(figure: Figure, suffix: str) -> bytes:
+def render(figure: Figure, suffix: str, dpi: int = DPI) -> bytes:
     """The figure as the content of a `png`, `svg` or `pdf` file."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix, **_SAVING[suffix])
+    figure.savefig(buffer, format=suffix, dpi=dpi, **_SAVING[suffix])
     return buffer.getvalue()

@@ -20,11 +20,11 @@ _GROUPED = {
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def tidy(text: object) -> str:
-    """Text without invisible characters, compatibility forms or runs of spaces."""
+def tidy(text: object, fold: bool = True) -> str:
+    """Text without invisible characters or runs of spaces. `fold` also makes `℃` `°C` and `₂` `2`."""
     text = str(text)
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text.replace("º", "°"))
+        text = unicodedata.normalize("NFKC", text.replace("º", "°")) if fold else text
         text = "".join(c for c in text if unicodedata.category(c) != "Cf")
     return " ".join(text.split())
 

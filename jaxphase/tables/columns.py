@@ -35,13 +35,14 @@ def choose_columns(
     conditions: Names = None,
     ignore: Names = None,
     features: bool = False,
+    spare: str | None = None,
 ) -> tuple[dict[str, str | None], list[str]]:
     """The column of each component (None for a named balance), and the condition columns.
 
-    With `features`, every numeric column is an axis, as in AIPHAD's and NIMO's tables.
+    With `features`, every numeric column is an axis, as in AIPHAD's and NIMO's tables. `spare` never is.
     """
     named = [table.column(name) for name in _names(table, conditions)]
-    taken = {*named, *(table.column(name) for name in _names(table, ignore))}
+    taken = {spare, *named, *(table.column(name) for name in _names(table, ignore))}
     free = [column for column in table.columns if column not in taken]
     if components:
         parts = _named_components(table, _names(table, components))
@@ -147,7 +148,10 @@ def _detect_components(table: Table, free: list[str], named: list[str]) -> list[
     found = [table.column(column) for column in found]
 
     def closes(columns: list[str]) -> bool:
-        return len(columns) > 1 and closing_total(np.nansum(amounts(table, columns), 0)) is not None
+        if len(columns) < 2:
+            return False
+        values = amounts(table, columns)
+        return closing_total(np.nansum(values, 0)[~np.isnan(values).all(0)]) is not None
 
     if not len(table) or len(found) > MAX_AXES or closes(found):
         return found

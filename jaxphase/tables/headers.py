@@ -29,6 +29,7 @@ def atomic_masses() -> dict[str, float]:
     return {element.symbol: element.mass for element in periodictable.elements if 1 <= element.number <= 98}
 
 
+@lru_cache(maxsize=4096, typed=True)
 def key(header: object) -> str:
     """A header without case, spacing or underscores."""
     return re.sub("[ _]", "", tidy(header)).casefold()

@@ -34,7 +34,7 @@ def split_header(rows: list[Row], name: str) -> tuple[list[str], list[Row]]:
     if not above:
         raise InputError(f"{name}: there is no header. Add a first row that names the columns.")
     last = above[-1]
-    names = [cells.tidy(cell) for cell in head[last]]
+    names = [cells.tidy(cell, fold=False) for cell in head[last]]
     body = _body(rows[last + 1 :], head[last])
     top = last
     if last and _is_units(names) and _filled(head[last - 1]) >= max(2, _filled(names)):

@@ -30,8 +30,9 @@ def read_table(source: Source, name: str = "the table") -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):
-        names = _unique([cells.tidy(column) for column in source.columns])
-        return Table(source if names == source.columns.tolist() else source.set_axis(names, axis=1), name)
+        names = _unique([cells.tidy(column, fold=False) for column in source.columns])
+        changed = {new: old for new, old in zip(names, source.columns, strict=True) if new != old}
+        return Table(source.set_axis(names, axis=1) if changed else source, name, headers=changed)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{name} is a {type(source).__name__}. Give a DataFrame or the path of a file.")
 

@@ -34,6 +34,7 @@ class Table:
     path: Path | None = None
     lines: np.ndarray | None = None  # each row's number in its file
     decimal: str | None = "."  # None where the file does not show its decimal mark
+    headers: dict[str, Any] = field(default_factory=dict)  # a DataFrame's own, where tidying changed them
     _parsed: dict[str, _Parsed] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -70,7 +71,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column that a user means by `name`, in any case and with or without its unit."""
-        name = cells.tidy(name)
+        name = cells.tidy(name, fold=False)
         columns = self.columns
         for reading in (
             str,

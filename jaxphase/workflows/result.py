@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+def count(number: int, noun: str) -> str:
+    """`1 field`, `5,049 candidates`."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 class Result:
     """Subclass as `@dataclass(frozen=True, repr=False)`.
 

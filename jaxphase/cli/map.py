@@ -1,0 +1,73 @@
+"""`jaxphase map`."""
+
+from typing import Annotated
+
+import typer
+
+from jaxphase.cli import common
+from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+
+
+def command(
+    table: Annotated[
+        str, typer.Argument(metavar="TABLE", help="Alloys and the phases seen: CSV or a workbook.")
+    ],
+    out: common.Out = DEFAULT_OUT,
+    candidates: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Alloys to choose from. Default: blank rows, or a grid."),
+    ] = None,
+    batch: common.Batch = 5,
+    model: common.Model = None,
+    strategy: common.Strategy = None,
+    components: common.Components = None,
+    conditions: common.Conditions = None,
+    phase: common.Phase = None,
+    ignore: common.Ignore = None,
+    step: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[COL=]STEP", help="The grid or weighing step, in the table's units. May be repeated."
+        ),
+    ] = None,
+    range: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL=LOW:HIGH", help="Limits on a column, in the table's units. May be repeated."
+        ),
+    ] = None,
+    same: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="Give the whole batch one value of this: T for one furnace."),
+    ] = None,
+    database: common.Database = None,
+    temperature: common.Temperature = None,
+    phase_names: common.PhaseNames = None,
+    nimo: Annotated[bool, typer.Option("--nimo", help="Also write NIMO's proposals.csv.")] = False,
+    formats: common.Formats = None,
+    seed: common.Seed = 0,
+) -> None:
+    """Map a phase diagram from a table, and propose the next experiments."""
+    with progress("Mapping"):
+        from jaxphase.workflows.map_phases import map_phases
+
+        result = map_phases(
+            table,
+            candidates,
+            batch=batch,
+            model=model,
+            strategy=strategy,
+            components=components,
+            conditions=conditions,
+            phase=phase,
+            ignore=ignore,
+            step=step,
+            range=range,
+            same=same,
+            database=database,
+            temperature=temperature,
+            phase_names=phase_names,
+            nimo=nimo,
+            seed=seed,
+        )
+    finish(result, out, formats, inputs=[table, candidates, database])

@@ -1,0 +1,60 @@
+"""`jaxphase simulate`."""
+
+from typing import Annotated
+
+import typer
+
+from jaxphase.cli import common
+from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+
+
+def command(
+    grid: Annotated[str, typer.Argument(metavar="GRID", help="A table with a label in every row.")],
+    budget: Annotated[
+        int, typer.Option(help="How many labels a campaign may ask for, the first ones included.")
+    ],
+    out: common.Out = DEFAULT_OUT,
+    initial: Annotated[int | None, typer.Option(help="How many labels to start from.")] = None,
+    start: Annotated[
+        str, typer.Option(metavar="uniform|stratified", help="How to choose those.")
+    ] = "uniform",
+    batch: common.Batch = 5,
+    model: common.Model = None,
+    strategy: common.Strategy = None,
+    repeats: Annotated[int, typer.Option(help="How many campaigns to run, each with its own seed.")] = 1,
+    components: common.Components = None,
+    conditions: common.Conditions = None,
+    phase: common.Phase = None,
+    ignore: common.Ignore = None,
+    database: common.Database = None,
+    temperature: common.Temperature = None,
+    phase_names: common.PhaseNames = None,
+    animation: Annotated[bool, typer.Option(help="Write campaign.gif.")] = True,
+    formats: common.Formats = None,
+    seed: common.Seed = 0,
+) -> None:
+    """Try a campaign on a known diagram, to see how many experiments it needs."""
+    with progress("Simulating") as update:
+        from jaxphase.workflows.simulate import simulate
+
+        result = simulate(
+            grid,
+            budget=budget,
+            initial=initial,
+            start=start,
+            batch=batch,
+            model=model,
+            strategy=strategy,
+            repeats=repeats,
+            components=components,
+            conditions=conditions,
+            phase=phase,
+            ignore=ignore,
+            database=database,
+            temperature=temperature,
+            phase_names=phase_names,
+            animation=animation,
+            seed=seed,
+            progress=update,
+        )
+    finish(result, out, formats, inputs=[grid, database])

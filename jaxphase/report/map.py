@@ -1,0 +1,43 @@
+"""The figures of `jaxphase map`."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from jaxphase.report.diagram import Marks, draw_fields, draw_values
+from jaxphase.report.style import new_figure
+from jaxphase.tables.labels import FAILED, PENDING
+from jaxphase.workflows.phase_map import PhaseMap
+
+
+def figures(result: PhaseMap) -> dict[str, Figure]:
+    pool, sheet, survey = result.pool, result.sheet, result.survey
+    if not len(pool.points):
+        empty = new_figure(4, 1)
+        empty.text(0.5, 0.5, "There are no candidates to map.", ha="center")
+        return {"map": empty, "uncertainty": empty}
+
+    measured = sheet.points[result.known]
+    points = {
+        "measured": measured,
+        PENDING: sheet.points[sheet.labels == PENDING],
+        FAILED: sheet.points[sheet.labels == FAILED],
+        "worth repeating": measured[result.doubtful],
+        "next": pool.points[survey.next],
+    }
+    seen = np.array([survey.fields.index(label) for label in sheet.labels[result.known]], int)
+    marks = Marks({kind: group for kind, group in points.items() if len(group)}, seen)
+    common = {"marks": marks, "sections": result.sections}
+    fields = draw_fields(
+        pool.axes, pool.points, survey.field, survey.fields, inferred=survey.inferred, **common
+    )
+    caption = "The likeliest field at each point. Measurements have the colour of what was seen."
+    if result.inferred:
+        caption += " A name with a question mark is inferred, not yet seen."
+    if result.sections[0].fixed:
+        caption += " Points are drawn on the nearest slice."
+    fields.set_label(caption)
+    doubt = draw_values(
+        pool.axes, pool.points, survey.uncertainty, "uncertainty", limits=(0, 1), index=survey.field, **common
+    )
+    doubt.set_label("Where the map is unsure. Numbers give the order of the next experiments.")
+    return {"map": fields, "uncertainty": doubt}
