@@ -1,7 +1,7 @@
 """Choosing the part of a database that describes one alloy system."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,14 +11,14 @@ from jaxphase.calphad.database import Database
 from jaxphase.errors import InputError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class System:
     """Elements and phases of a database. `left_out` gives the reason for each phase dropped by default."""
 
     database: Database
     elements: tuple[str, ...]
     phases: tuple[str, ...]
-    left_out: dict[str, str]
+    left_out: dict[str, str] = field(compare=False)
 
     def temperature_range(self) -> tuple[float, float]:
         """The temperatures, in K, at which the reference phase of every element is described."""
@@ -45,12 +45,17 @@ class System:
 
 
 def select_system(
-    database: Database, elements: Sequence[str], *, include: Sequence[str] = (), exclude: Sequence[str] = ()
+    database: Database,
+    elements: Sequence[str],
+    *,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    restore: Sequence[str] = (),
 ) -> System:
     """The phases that compete in an alloy of `elements`.
 
     With `include`, exactly those. Otherwise all that can form, less those that the database rejects or calls
-    metastable, and less compounds of other systems. `exclude` is taken away in both cases.
+    metastable, and less compounds of other systems. In both cases `restore` is added and `exclude` removed.
     """
     from pycalphad.core.utils import filter_phases, unpack_species
 
@@ -64,14 +69,14 @@ def select_system(
     parsed = database.parsed
     species = unpack_species(parsed, with_vacancies(database, elements))
     possible = [name for name in sorted(parsed.phases) if filter_phases(parsed, species, [name])]
-    included, excluded = (_known(database, names) for names in (include, exclude))
-    if impossible := sorted(included - set(possible)):
+    included, excluded, restored = (_known(database, names) for names in (include, exclude, restore))
+    if impossible := sorted((included | restored) - set(possible)):
         raise InputError(
             f"{impossible[0]} cannot form from {', '.join(map(str.capitalize, elements))} in "
             f"{database.name}. Choose from {', '.join(possible)}."
         )
-    left_out = {} if included else _unwanted(database, possible, species)
-    phases = sorted((included or set(possible)) - excluded - set(left_out))
+    left_out = {} if included else _unwanted(database, sorted(set(possible) - restored), species)
+    phases = sorted(((included or set(possible)) | restored) - excluded - set(left_out))
     # An ordered phase is modelled together with its parent, so it cannot stay when the parent goes.
     phases = [p for p in phases if parsed.phases[p].model_hints.get("disordered_phase") not in excluded]
     held = {e for p in phases for site in parsed.phases[p].constituents for s in site for e in s.constituents}

@@ -16,8 +16,8 @@ TOLERANCE = 0.05
 # Sampling misses a phase's best constitution, so phases this close (J/mol) are relaxed with the rest.
 _NEARLY_STABLE = 600.0
 # On a line compound the potentials are undefined, and the minimiser needs a target just beside it.
-_NUDGE = 2e-7
-_TRACE = 2e-5
+_NUDGE = 2e-8
+_TRACE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -120,9 +120,11 @@ class Isotherm:
         samples = self._samples
         present = {s.phase_record.phase_name for s in sets}
         return {
-            int(group): int(start + forces[start : self._ends[group]].argmax())
+            int(group): int(
+                samples.starts[group] + forces[samples.starts[group] : self._ends[group]].argmax()
+            )
             for group in np.flatnonzero(np.maximum.reduceat(forces, samples.starts) > -near)
-            if samples.phases[start := samples.starts[group]] not in present
+            if samples.groups[group][0] not in present
         }
 
     def _accept(self, sets: list[Any], potentials: np.ndarray, target: np.ndarray) -> State | None:
@@ -137,13 +139,11 @@ class Isotherm:
         """The lowest state of a pure element. Of phases that tie, the one that dissolves most is meant."""
         samples = self._samples
         tied = np.flatnonzero(samples.energy < samples.energy.min() + 1e-3)
-        row = max(tied, key=lambda row: self._surface.breadth(samples.phases[row]))
-        return State(
-            (samples.phases[row],), (samples.sites[row],), np.ones(1), np.eye(1), samples.energy[[row]]
-        )
+        phase, sites = max(map(samples.state, tied), key=lambda state: self._surface.breadth(state[0]))
+        return State((phase,), (sites,), np.ones(1), np.eye(1), samples.energy.min(keepdims=True))
 
     def _sampled(self, row: int, amount: float) -> Any:
-        return self._set(self._samples.phases[row], self._samples.sites[row], amount)
+        return self._set(*self._samples.state(row), amount)
 
     def _set(self, phase: str, sites: np.ndarray, amount: float) -> Any:
         composition_set = self._new_set(self._surface.records[phase])

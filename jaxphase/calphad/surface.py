@@ -18,17 +18,21 @@ Group = tuple[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Samples:
-    """States of phases at one temperature: `sites[i]` of `phases[i]` has `composition[i]` and `energy[i]`.
+    """States of phases at one temperature, group after group; `starts` holds each group's first row.
 
-    Compositions are mole fractions in alphabetical order, energies J per mole of atoms. States of one phase
-    lie together, and `starts` holds the first row of each such group.
+    Compositions are mole fractions in alphabetical order, energies J per mole of atoms.
     """
 
-    phases: list[str]
-    sites: list[np.ndarray]
+    groups: list[Group]
+    starts: np.ndarray
     composition: np.ndarray
     energy: np.ndarray
-    starts: np.ndarray
+
+    def state(self, row: int) -> tuple[str, np.ndarray]:
+        """A row's phase and site fractions."""
+        group = self.starts.searchsorted(row, "right") - 1
+        phase, sites = self.groups[group]
+        return phase, sites[row - self.starts[group]]
 
     def driving_forces(self, potentials: np.ndarray) -> np.ndarray:
         """How far each state lies below the tangent plane: mu . x - G, in J/mol."""
@@ -87,9 +91,7 @@ class Surface:
 
     def evaluate(self, groups: list[Group], temperature: float) -> Samples:
         """Compositions and energies of (phase, site fractions) groups."""
-        phases: list[str] = []
-        sites: list[np.ndarray] = []
-        values, starts = [], []
+        kept, values = [], []
         for phase, fractions in groups:
             record = self.records[phase]
             dof = np.column_stack([np.tile([1.0, PRESSURE, temperature], (len(fractions), 1)), fractions])
@@ -98,12 +100,11 @@ class Surface:
             for index in range(len(self.elements)):
                 record.mass_obj_2d(out[index], dof, index)
             if (valid := np.isfinite(out).all(0)).any():
-                starts.append(len(phases))
-                phases += [phase] * int(valid.sum())
-                sites += list(fractions[valid])
+                kept.append((phase, fractions[valid]))
                 values.append(out[:, valid])
         table = np.concatenate(values, axis=1)
-        return Samples(phases, sites, table[:-1].T, table[-1], np.array(starts))
+        starts = np.cumsum([0, *(len(sites) for _, sites in kept[:-1])])
+        return Samples(kept, starts, table[:-1].T, table[-1])
 
     def name(self, phase: str, sites: np.ndarray) -> str:
         """The phase's name, or its parent's where an ordered phase has lost its order."""
