@@ -1,7 +1,9 @@
 """Gaussian-process regression as pure functions on masked buffers. Each follows its inputs' dtype."""
 
-from jaxphase.gp.factor import cholesky, whiten
+from jaxphase.gp.factor import blank, cholesky, whiten
+from jaxphase.gp.fit import fit_kernel
 from jaxphase.gp.kernels import Kernel, correlation
+from jaxphase.gp.lbfgs import minimize_bounded
 from jaxphase.gp.regression import (
     log_marginal_likelihood,
     predict,
@@ -11,9 +13,12 @@ from jaxphase.gp.regression import (
 
 __all__ = [
     "Kernel",
+    "blank",
     "cholesky",
     "correlation",
+    "fit_kernel",
     "log_marginal_likelihood",
+    "minimize_bounded",
     "predict",
     "prefix_log_likelihoods",
     "sequential_log_densities",
