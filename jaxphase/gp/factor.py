@@ -21,7 +21,8 @@ def blank(values: Float[Array, "n *rest"], mask: Bool[Array, "n"] | None) -> Flo
 
 def cholesky(covariance: Float[Array, "n n"], mask: Bool[Array, "n"] | None = None) -> Float[Array, "n n"]:
     """The lower factor L of K = L L^T over the rows in `mask`; the identity elsewhere."""
-    return jnp.linalg.cholesky(isolate(covariance, mask), symmetrize_input=False)
+    # The transpose of a symmetric matrix is already in LAPACK's column-major layout.
+    return jnp.linalg.cholesky(isolate(covariance, mask).T, symmetrize_input=False)
 
 
 def whiten(

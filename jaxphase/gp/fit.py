@@ -78,7 +78,8 @@ def fit_kernel(
     starts = jnp.concatenate([first[None], lower + shares * (upper - lower)])
     descend = partial(_descend, bounds=jnp.stack([lower, upper]), family=family)
     rows = _RESTART_ROWS
-    found = jax.vmap(lambda start: descend(start, x[:rows], y[:rows], jnp.minimum(count, rows)))(starts)
+    # In turn, not under vmap: the slowest restart takes nearly twice the evaluations of the average one.
+    found = jax.lax.map(lambda start: descend(start, x[:rows], y[:rows], jnp.minimum(count, rows)), starts)
     best = jax.tree.map(lambda leaf: leaf[found.value.argmin()], found)
     if n > rows:
         best = descend(best.point, x, y, count)

@@ -1,6 +1,6 @@
 """L-BFGS within box bounds, as one loop that spends exactly one evaluation a turn.
 
-With no inner line-search loop, restarts under `vmap` never wait for each other's backtracking.
+With no inner line-search loop, runs under `vmap` never wait for each other's backtracking.
 """
 
 from collections.abc import Callable
@@ -62,7 +62,7 @@ def minimize_bounded(
     lower: Float[Array, "p"],
     upper: Float[Array, "p"],
     *,
-    tolerance: float = 1e-5,
+    tolerance: float = 1e-4,
     most_evaluations: int = 200,
 ) -> Minimum:
     """Minimise `objective(point) -> (value, gradient)` over lower <= point <= upper, for variables of order one.

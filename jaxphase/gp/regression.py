@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float
 
-from jaxphase.gp.factor import blank, cholesky, whiten
+from jaxphase.gp.factor import blank, cholesky, isolate
 from jaxphase.gp.kernels import Kernel
 
 HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
@@ -17,8 +17,14 @@ def sequential_log_densities(
     kernel: Kernel, x: Float[Array, "n d"], y: Float[Array, "n"], mask: Bool[Array, "n"] | None = None
 ) -> Float[Array, "n"]:
     """log p(y_i | y_0..y_i-1) = -z_i^2 / 2 - log L_ii - log(2 pi) / 2 with z = L^-1 y; zero where masked."""
-    log_diagonal, z = whiten(kernel.gram(blank(x, mask)), y[:, None], mask)
-    return blank(-0.5 * z[:, 0] ** 2 - log_diagonal - HALF_LOG_2PI, mask)
+    n = len(y)
+    # Bordering K with y makes z the last row of the factor, which spares a triangular solve.
+    last = jnp.arange(n + 1) == n
+    border = jnp.pad(blank(y, mask), (0, 1), constant_values=jnp.finfo(y.dtype).max ** 0.9)
+    gram = kernel.gram(jnp.pad(blank(x, mask), ((0, 1), (0, 0))))
+    gram = isolate(gram, None if mask is None else jnp.pad(mask, (0, 1)))
+    factor = cholesky(jnp.where(last, border[:, None], jnp.where(last[:, None], border, gram)))
+    return blank(-0.5 * factor[n, :n] ** 2 - jnp.log(jnp.diagonal(factor)[:n]) - HALF_LOG_2PI, mask)
 
 
 def log_marginal_likelihood(
