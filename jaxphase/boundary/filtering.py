@@ -12,24 +12,32 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-# (s, lam, prior weight), for x on [0, 1] and a response of unit variance.
+# (s, lam, prior weight), for x on [0, 1] and a response of unit variance. These and the other priors here were
+# set by the log score on a broad simulated family of jumps, kinks and smooth curves, and rounded.
 CURVES = np.array(
     [
-        (0.1, 2.0, 0.10),  # flat
-        (1.0, 1.0, 0.15),  # gentle and nearly straight
-        (4.0, 0.1, 0.10),  # straight
-        (16.0, 0.3, 0.05),  # a steep ramp
-        (1.5, 6.0, 0.20),
-        (4.0, 2.5, 0.15),
-        (3.5, 10.0, 0.15),
-        (10.0, 7.0, 0.07),
-        (16.0, 25.0, 0.03),  # several oscillations
+        (0.1, 5.0, 0.13),  # flat
+        (1.5, 0.6, 0.16),  # gentle and nearly straight
+        (10.0, 0.03, 0.08),  # straight
+        (30.0, 0.3, 0.06),  # a steep ramp, or a parabola
+        (1.9, 20.0, 0.27),  # wandering about one level
+        (3.0, 6.0, 0.07),
+        (3.3, 28.0, 0.14),
+        (7.0, 12.0, 0.06),
+        (15.0, 30.0, 0.03),  # several oscillations
     ]
 )
-# (multiple of the series' rough noise level, prior weight)
-NOISES = np.array(
-    [(0.04, 0.04), (0.17, 0.1), (0.4, 0.16), (0.68, 0.2), (1.0, 0.22), (1.45, 0.16), (2.4, 0.09), (6.0, 0.03)]
-)
+# Multiples of a series' rough noise level; and the noise's log-normal prior, in units of the response's spread.
+NOISES = np.array([0.04, 0.17, 0.4, 0.68, 1.0, 1.45, 2.4, 6.0])
+USUAL_NOISE, NOISE_SPREAD = 0.08, 1.0
+
+
+def noise_bank(rough: Float[Array, ""]) -> tuple[Float[Array, " levels"], Float[Array, " levels"]]:
+    """Noise levels, closest together about `rough`, and their prior weights."""
+    levels = rough * jnp.asarray(NOISES, rough.dtype)
+    density = jnp.exp(-((jnp.log(levels / USUAL_NOISE) / NOISE_SPREAD) ** 2) / 2) + 0.02
+    weight = density * jnp.asarray(np.gradient(np.log(NOISES)), rough.dtype)
+    return levels, weight / weight.sum()
 
 
 class State(NamedTuple):

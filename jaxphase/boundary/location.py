@@ -33,11 +33,12 @@ def _student_cdf(z: Array) -> Array:
 def prior_mass(edges: Float[Array, " cells+1"], guesses: Guesses) -> Float[Array, " cells"]:
     """Prior probability of each cell of the unit interval.
 
-    The broad part is Beta(2, 2), since a range is chosen to bracket its boundary. With guesses it keeps a
-    tenth of the mass, and the rest is Student's t (3 degrees of freedom) about each, so data can overrule them.
+    The broad part is 0.9 Beta(3, 3) + 0.1 uniform, since a range is chosen to bracket its boundary. With
+    guesses it keeps a tenth of the mass, and the rest is Student's t (3 degrees of freedom) about each, so
+    that data can overrule them.
     """
-    low, high = edges[:-1], edges[1:]
-    broad = (high - low) * (3 * (high + low) - 2 * (high**2 + high * low + low**2))
+    middle = (edges[:-1] + edges[1:]) / 2
+    broad = jnp.diff(edges) * (0.1 + 0.9 * 30 * (middle * (1 - middle)) ** 2)
     present = guesses.width > 0
     cdf = _student_cdf((edges[:, None] - guesses.centre) / jnp.where(present, guesses.width, 1))
     near = jnp.sum(jnp.where(present, jnp.diff(cdf, axis=0), 0), axis=1)

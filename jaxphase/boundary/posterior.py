@@ -12,15 +12,16 @@ import jax.numpy as jnp
 from jax.nn import logsumexp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
-from jaxphase.boundary.filtering import CURVES, NOISES, State, extrapolate, prefix_states
+from jaxphase.boundary.filtering import CURVES, State, extrapolate, noise_bank, prefix_states
 from jaxphase.boundary.location import Posterior, as_guesses, cell_edges, prior_mass, summarise
 from jaxphase.boundary.series import Series, prepare
 
 # Prior shares of the kinds of boundary, and of bends among smooth curves.
-JUMP, STEP, KINK = 0.5, 0.2, 0.3
+JUMP, STEP, KINK = 0.3, 0.4, 0.3
 BEND = 0.3
-# The size of a jump is half N(+-1.6, 0.9^2), in standard deviations of the response.
-JUMP_SIZE, JUMP_SPREAD = 1.6, 0.9
+PRIOR_ODDS = 0.6
+# The size of a jump is normal about plus or minus this, in standard deviations of the response.
+JUMP_SIZE, JUMP_SPREAD = 3.0, 1.7
 OWN_NOISE = 0.05  # the chance that the two sides differ in noise
 STRAY_END = 0.03  # the chance that a lone reading at the end of a run is stray
 
@@ -62,23 +63,28 @@ def _over_noise(states: State, weight: Array) -> State:
     return State(f, v, b, *map(average, spread), log_likelihood=f)
 
 
-def _joins(left: State, right: State, width: Array, slope: Array) -> tuple[Array, Array, Array]:
-    """Prior density of the sides' mismatch under (jump or step, kink, bend), for (curve, curve, cell).
+def _joins(left: State, right: State, width: Array, slope: Array) -> Float[Array, "3 cells"]:
+    """Prior density of the sides' mismatch under (jump or step, kink, bend), averaged over pairs of curves.
 
-    `right` was filtered backwards, so its slope has the opposite sign.
+    The states are (curve, cell), with each curve's weight in place of the log likelihood. `right` was filtered
+    backwards, so its slope has the opposite sign.
     """
-    gap, turn = left.f[:, None] - right.f, left.v[:, None] + right.v
-    # Across a cell the gap changes by turn * width, which matters for a sharp kink.
-    ff = jnp.maximum(left.ff[:, None] + right.ff, 1e-9) + (turn * width) ** 2 / 12
-    fv = left.fv[:, None] - right.fv
-    vv = jnp.maximum(left.vv[:, None] + right.vv, 1e-7)
-    same_slope = jnp.exp(-(turn**2) / (2 * vv)) * jnp.sqrt((slope[:, None] ** 2 + slope**2) / vv)
-    level_gap, level_ff = gap - fv / vv * turn, jnp.maximum(ff - fv**2 / vv, 1e-3 * ff)
-    return (
-        JUMP * _jump_density(gap, ff) + STEP * same_slope * _jump_density(level_gap, level_ff),
-        KINK * _normal(gap, ff),
-        same_slope * _normal(level_gap, level_ff),
-    )
+
+    def add(total: list[Array], curve: tuple[State, Array]) -> tuple[list[Array], None]:
+        one, own_slope = curve
+        gap, turn = one.f - right.f, one.v + right.v
+        # Across a cell the gap changes by turn * width, which matters for a sharp kink.
+        ff = jnp.maximum(one.ff + right.ff, 1e-9) + (turn * width) ** 2 / 12
+        fv, vv = one.fv - right.fv, jnp.maximum(one.vv + right.vv, 1e-7)
+        same_slope = jnp.exp(-(turn**2) / (2 * vv)) * jnp.sqrt((own_slope**2 + slope**2) / vv)
+        level_gap, level_ff = gap - fv / vv * turn, jnp.maximum(ff - fv**2 / vv, 1e-3 * ff)
+        jump = JUMP * _jump_density(gap, ff) + STEP * same_slope * _jump_density(level_gap, level_ff)
+        joins = (jump, KINK * _normal(gap, ff), same_slope * _normal(level_gap, level_ff))
+        return [old + one.log_likelihood * new for old, new in zip(total, joins, strict=True)], None
+
+    # A loop, because XLA does not vectorise this arithmetic once it is fused into a sum over both curves.
+    total, _ = jax.lax.scan(add, [jnp.zeros_like(right.f)] * 3, (left, slope))
+    return jnp.sum(jnp.stack(total) * right.log_likelihood, axis=1) + 1e-30
 
 
 def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array, " cuts"]) -> Evidence:
@@ -88,7 +94,7 @@ def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array,
     """
     x, size, dtype = series.x, series.x.size, series.x.dtype
     slope, rate, curve_prior = jnp.asarray(CURVES.T, dtype)[..., None]
-    noise, noise_prior = jnp.asarray(NOISES.T, dtype)
+    noise, noise_prior = noise_bank(series.noise)
     segment = jnp.where(series.mask, jnp.sum(x[:, None] > cuts, axis=1), -1)
 
     def both_ways(values: Array) -> Array:
@@ -98,7 +104,7 @@ def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array,
     states = prefix_states(
         step=jnp.abs(jnp.diff(both_ways(x), axis=0, prepend=0)),
         y=both_ways(series.y),
-        noise=(series.noise * noise) ** 2 + both_ways(series.doubt),
+        noise=noise**2 + both_ways(series.doubt),
         restart=jnp.diff(both_ways(segment), axis=0, prepend=-2) != 0,
         slope=slope,
         rate=rate,
@@ -125,10 +131,7 @@ def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array,
     packed = jnp.stack(merged)
     left = extrapolate(State(*packed[:, gap, 0].mT), jnp.abs(middle - x[gap]), slope, rate)
     right = extrapolate(State(*packed[:, size - 2 - gap, 1].mT), jnp.abs(x[gap + 1] - middle), slope, rate)
-    pair = left.log_likelihood[:, None] * right.log_likelihood
-    jump, kink, bend = (
-        jnp.sum(pair * join, (0, 1)) + 1e-30 for join in _joins(left, right, jnp.diff(edges), slope)
-    )
+    jump, kink, bend = _joins(left, right, jnp.diff(edges), slope)
 
     own = jnp.sum(middle[:, None] > cuts, axis=1)
     runs = jnp.arange(cuts.size + 1)
@@ -145,7 +148,7 @@ def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array,
 
 
 def log_odds(found: Evidence, edges: Array, prior: Array, within: Array) -> Float[Array, " cells"]:
-    """Posterior odds of a boundary in each cell of one segment, against none in it, from even prior odds."""
+    """Posterior odds of a boundary in each cell of one segment, against none in it."""
     width = jnp.where(within, jnp.diff(edges), 0)
     lone = jnp.where(found.support == 1, width, 0)
     smooth = logsumexp(
@@ -158,7 +161,7 @@ def log_odds(found: Evidence, edges: Array, prior: Array, within: Array) -> Floa
             ]
         ),
     )
-    return jnp.log(jnp.where(within, prior, 0)) + found.boundary - smooth
+    return jnp.log(jnp.where(within, PRIOR_ODDS * prior, 0)) + found.boundary - smooth
 
 
 @jax.jit

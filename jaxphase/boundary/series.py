@@ -35,7 +35,7 @@ def moments(y: Float[Array, " n"], mask: Bool[Array, " n"]) -> tuple[Float[Array
 
 def doubt(residual: Array, scale: Array) -> Array:
     """Extra variance for a residual: none below 3 `scale`, rising to its own square at 5."""
-    return residual**2 * jnp.clip((jnp.abs(residual) / scale - 3) / 2, 0, 1) ** 2
+    return residual**2 * ((abs(residual) / scale - 3) / 2).clip(0, 1) ** 2
 
 
 def _middle(a: Array, b: Array, c: Array) -> Array:

@@ -1,0 +1,90 @@
+"""`jaxphase boundary`."""
+
+from typing import Annotated
+
+import typer
+
+from jaxphase.cli import common
+from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+
+
+def command(
+    table: Annotated[str, typer.Argument(metavar="TABLE", help="Samples and a property: CSV or a workbook.")],
+    x: Annotated[str, typer.Option("--x", metavar="COL[,COL]", help="The input columns.")],
+    y: Annotated[str, typer.Option("--y", metavar="COL", help="The property. Blank cells are candidates.")],
+    out: common.Out = DEFAULT_OUT,
+    prior: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL=CENTRE,SD", help="A guess at a boundary, in the table's units. May be repeated."
+        ),
+    ] = None,
+    database: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="DB.tdb", help="Take priors from a database. With two, their disagreement is the width."
+        ),
+    ] = None,
+    temperature: common.Temperature = None,
+    components: common.Components = None,
+    fixed: Annotated[
+        list[str] | None,
+        typer.Option(metavar="EL=AMOUNT", help="For the database: an element that has no column."),
+    ] = None,
+    include: Annotated[
+        str | None, typer.Option(metavar="PHASES", help="Use only these database phases.")
+    ] = None,
+    exclude: Annotated[
+        str | None, typer.Option(metavar="PHASES", help="Leave out these database phases.")
+    ] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="mle, prior, map_fixed or map_adaptive, in place of the default."),
+    ] = None,
+    goal: Annotated[
+        str, typer.Option(metavar="boundary|max|min", help="What the next experiments are for.")
+    ] = "boundary",
+    batch: common.Batch = 5,
+    step: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[COL=]STEP", help="The grid or weighing step, in the table's units. May be repeated."
+        ),
+    ] = None,
+    range: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL=LOW:HIGH", help="Limits on a column, in the table's units. May be repeated."
+        ),
+    ] = None,
+    min_leaf: Annotated[int, typer.Option(help="With --method: the fewest measurements in a leaf.")] = 5,
+    depth: Annotated[int, typer.Option(help="With --method: the most levels of splits.")] = 3,
+    formats: common.Formats = None,
+    seed: common.Seed = 0,
+) -> None:
+    """Find where a property jumps or kinks, and propose the next experiments."""
+    with progress("Finding boundaries"):
+        from jaxphase.workflows.fit_boundaries import fit_boundaries
+
+        result = fit_boundaries(
+            table,
+            x,
+            y,
+            prior=prior,
+            database=database,
+            temperature=temperature,
+            components=components,
+            fixed=fixed,
+            include=include,
+            exclude=exclude,
+            method=method,
+            goal=goal,
+            batch=batch,
+            range=range,
+            step=step,
+            min_leaf=min_leaf,
+            depth=depth,
+            seed=seed,
+        )
+        result.tables()
+    finish(result, out, formats, inputs=[table, *(database or ())])

@@ -1,0 +1,177 @@
+"""Search several columns: grow a tree of planes, each fitted in turn with the surface that it parts."""
+
+from dataclasses import dataclass, replace
+
+import jax
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from jaxphase.boundary.location import Guesses, Posterior, summarise
+from jaxphase.boundary.planes import HINGE, JUMP, TILT
+from jaxphase.boundary.surface import precision
+from jaxphase.workflows.boundaries.along import FURTHER, MAX_BOUNDARIES
+from jaxphase.workflows.boundaries.cuts import ABOVE, BELOW, DRAWS, LEVELS, Cut
+from jaxphase.workflows.boundaries.directions import Frame, Planes, PlaneSearch
+from jaxphase.workflows.boundaries.surfaces import Surfaces, stray_doubts
+
+LEAST_TO_SPLIT = 12
+_summarise = jax.jit(summarise)
+
+
+@dataclass(frozen=True)
+class _Best:
+    """The likeliest cell of the likeliest family: one column's planes, or the sloped ones."""
+
+    normal: np.ndarray
+    offset: float
+    is_sloped: bool
+    is_kink: bool
+    log_factor: float
+
+    @classmethod
+    def of(cls, planes: Planes, square: int) -> "_Best":
+        rows = logsumexp(planes.log_odds, axis=1)
+        is_sloped = len(rows) > square and logsumexp(rows[square:]) > rows[:square].max()
+        row = square + rows[square:].argmax() if is_sloped else rows[:square].argmax()
+        mass = np.cumsum(softmax(planes.log_odds[row]))
+        cell = np.searchsorted(mass, 0.5)
+        offset = planes.edges[row, cell : cell + 2].mean()
+        return cls(
+            planes.normals[row], offset, is_sloped, planes.kink[row, cell] > 0.5, planes.log_factor[row, cell]
+        )
+
+    def regressors(self, x: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
+        """The jump's size and its tilt along the plane; and the same beyond the plane, with the hinge last."""
+        height = x @ self.normal - self.offset
+        along = x - x.mean(0)
+        along -= np.outer(along @ self.normal, self.normal)
+        jump = np.column_stack([np.full(len(x), JUMP), TILT * along]) * (not self.is_kink)
+        hinge = (HINGE if self.is_kink else TILT) * height / span
+        return jump, np.column_stack([jump, hinge]) * (height > 0)[:, None]
+
+
+def _examine(surfaces: Surfaces, search: PlaneSearch, rows: np.ndarray) -> tuple[Planes, _Best] | None:
+    """One region's posterior over planes, as odds against a smooth surface. None if no plane can part it."""
+    x, y = surfaces.problem.x, surfaces.problem.y
+    used = surfaces.sample(rows)
+    smooth = fit = surfaces.fit(used, np.zeros(len(used)))
+    doubts, profile = stray_doubts(fit.residual, 1.5 * fit.spread), np.ones(len(used))
+    gradient = np.linalg.lstsq(x[used] - x[used].mean(0), y[used], rcond=1e-3)[0]
+    hints, parted = gradient[None], None
+
+    def scan() -> tuple[Planes, _Best] | None:
+        data = surfaces.readings(used, doubts)
+        planes = search.run(precision(fit.scales, data)[0], data, profile, hints)
+        return (
+            (planes, _Best.of(planes, len(search.frame.varying)))
+            if np.isfinite(planes.log_odds).any()
+            else None
+        )
+
+    def refit(best: _Best) -> None:
+        nonlocal fit, doubts, profile, hints
+        jump, basis = best.regressors(x[used], np.ptp(x[rows] @ best.normal))
+        fit, doubts = surfaces.robust_fit(used, doubts, np.asarray(fit.scales), basis)
+        size = jump @ (basis[:, :-1].T @ (fit.residual / (fit.spread**2 + doubts)))
+        profile = size / np.sqrt(np.mean(size**2)) if size.any() else np.ones(len(used))
+        hints = np.stack([gradient, best.normal])
+
+    for _ in range(4):
+        if (found := scan()) is None:
+            return None
+        planes, best = found
+        before, parted = parted, x[used] @ best.normal > best.offset
+        if before is not None and min(np.sum(before != parted), np.sum(before == parted)) <= len(used) // 100:
+            break
+        refit(best)
+        # Each model is judged at its own best scales; the scan adds how much of the prior fits about as well.
+        rival = surfaces.fit(used, doubts, np.asarray(smooth.scales)) if doubts.any() else smooth
+        odds = float(fit.log_evidence - rival.log_evidence + logsumexp(planes.log_odds) - best.log_factor)
+        if odds < -4:
+            break
+    if len(used) < len(rows) and odds > 0:
+        nearest = rows[np.argsort(np.abs(x[rows] @ best.normal - best.offset))]
+        half = surfaces.most // 2
+        used = np.sort(np.append(nearest[:half], surfaces.sample(nearest[half:], half)))
+        doubts = np.zeros(len(used))
+        for _ in range(2):
+            refit(best)
+            planes, best = scan() or (planes, best)
+    return planes._replace(log_odds=planes.log_odds - logsumexp(planes.log_odds) + odds), best
+
+
+def _as_cut(planes: Planes, best: _Best, frame: Frame, guesses: list[Guesses]) -> Cut:
+    """Draw planes, and summarise where they cross the line along the best plane's own column."""
+    column = int(frame.column(best.normal) if best.is_sloped else np.abs(best.normal).argmax())
+    move, pivot = frame.moves[column], frame.points.mean(0)
+    normal = best.normal * np.sign(best.normal @ move)
+    height = frame.points @ best.normal - best.offset
+    if not 0 < pivot[column] - height.mean() / (best.normal @ move) < 1:
+        pivot = frame.points[np.argsort(np.abs(height))[: max(len(height) // 10, 3)]].mean(0)
+
+    total = logsumexp(planes.log_odds)
+    mass = np.exp(planes.log_odds - total)
+    row, cell = np.unravel_index(np.searchsorted(np.cumsum(mass), LEVELS).clip(max=mass.size - 1), mass.shape)
+    within = np.random.default_rng(0).uniform(size=DRAWS)
+    offsets = planes.edges[row, cell] + within * np.diff(planes.edges)[row, cell]
+    drawn = np.column_stack([planes.normals[row], offsets])
+    drawn *= np.where(planes.normals[row] @ normal < 0, -1, 1)[:, None]
+
+    rate = planes.normals @ move
+    crossing = np.abs(rate) > 0.3 * abs(normal @ move)
+    with np.errstate(all="ignore"):
+        places = pivot[column] + (planes.edges - (planes.normals @ pivot)[:, None]) / rate[:, None]
+    likely = places[row, cell + (within > 0.5)][crossing[row]]
+    ends = np.quantile(likely, [0.02, 0.98]) + np.array([-0.01, 0.01]) if len(likely) else (0, 1)
+    edges = np.sort(np.append(np.linspace(0, 1, 129), np.linspace(ends[0], ends[1], 192).clip(0, 1)))
+    pooled = np.zeros(len(edges) - 1)
+    for i in np.flatnonzero(crossing & (mass.sum(1) > 1e-6)):
+        way = slice(None, None, 1 if rate[i] > 0 else -1)
+        pooled += np.diff(np.interp(edges, places[i, way], np.append(0, np.cumsum(mass[i, way]))))
+    pooled = np.maximum(pooled, 1e-300)
+    kink = np.full(len(pooled), np.sum(mass * planes.kink))
+    posterior = Posterior(
+        *map(np.asarray, _summarise(edges, total + np.log(pooled / pooled.sum()), kink, guesses[column]))
+    )
+    if not best.is_sloped:
+        return Cut(column, posterior, planes=drawn)
+    alike = drawn[:, :-1] @ normal > 0.7
+    normal = drawn[alike, :-1].mean(0) if alike.any() else normal
+    return Cut(column, posterior, normal, pivot + (posterior.location - pivot[column]) * move, drawn)
+
+
+def search_across(surfaces: Surfaces) -> list[Cut]:
+    """The boundaries of a table of several columns, parents first. Call it within `float64()`."""
+    problem, random = surfaces.problem, np.random.default_rng(surfaces.seed)
+    cuts: list[Cut] = []
+    waiting: list[tuple[np.ndarray, tuple[int, int] | None]] = [(np.arange(len(problem.y)), None)]
+    while waiting and len(cuts) < MAX_BOUNDARIES:
+        rows, parent = waiting.pop(0)
+        lineage, link = [], parent
+        while link:
+            lineage.append(cuts[link[0]])
+            link = lineage[-1].parent
+        guesses = [
+            problem.guesses(j, [cut.location for cut in lineage if cut.column == j])
+            for j in range(problem.x.shape[1])
+        ]
+        frame = Frame.of(problem.x[rows])
+        if not len(frame.varying):
+            continue
+        least = 4 if parent else min(max(len(rows) // 8, 1), 3)
+        if (found := _examine(surfaces, PlaneSearch(frame, guesses, least, random), rows)) is None:
+            continue
+        planes, best = found
+        # The prior odds of a further boundary fall with the region's share of the table.
+        shift = np.log(FURTHER * len(rows) / len(problem.y)) if parent else 0
+        cut = replace(
+            _as_cut(planes._replace(log_odds=planes.log_odds + shift), best, frame, guesses), parent=parent
+        )
+        if cut.probability > 0.5 or not parent:
+            cuts.append(cut)
+        if cut.probability > 0.5:
+            above = cut.above(problem.x[rows])
+            for side, part in ((BELOW, rows[~above]), (ABOVE, rows[above])):
+                if len(part) >= LEAST_TO_SPLIT:
+                    waiting.append((part, (len(cuts) - 1, side)))
+    return cuts

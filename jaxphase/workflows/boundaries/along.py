@@ -1,0 +1,105 @@
+"""Search one axis for any number of boundaries: add them greedily, then weigh each given the others."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from jaxphase.boundary.location import Guesses, Posterior, cell_edges, prior_mass, summarise
+from jaxphase.boundary.posterior import Evidence, evidence, log_odds
+from jaxphase.boundary.series import prepare
+from jaxphase.workflows.boundaries.cuts import Cut
+from jaxphase.workflows.boundaries.problem import Problem
+from jaxphase.workflows.padding import pad
+
+MAX_BOUNDARIES = 7
+# Prior odds of one more boundary, over the whole range.
+FURTHER = 0.5
+
+
+class _Weighed(NamedTuple):
+    edges: Array
+    evidence: Evidence
+    doubt: Array
+
+
+@jax.jit
+def _weigh(x: Array, y: Array, mask: Array, guesses: Guesses, cuts: Array) -> _Weighed:
+    series = prepare(x, y, mask)
+    edges = cell_edges(series.x, guesses)
+    return _Weighed(
+        edges, evidence(series, edges, cuts), jnp.zeros_like(y).at[series.order].set(series.doubt)
+    )
+
+
+@jax.jit
+def _between(edges: Array, found: Evidence, guesses: Guesses, ends: Array) -> Posterior:
+    middle = (edges[:-1] + edges[1:]) / 2
+    alone = (ends[0] < 0) & (ends[1] > 1)
+    # Beside another boundary, one reading cannot be told from a stray.
+    within = (middle > ends[0]) & (middle <= ends[1]) & (alone | (found.support > 1))
+    prior = prior_mass(edges, guesses) * jnp.where(alone | (guesses.width > 0).any(), 1, FURTHER)
+    return summarise(edges, log_odds(found, edges, prior, within), found.kink, guesses)
+
+
+class _Search:
+    """Single precision is enough for the filters, and faster."""
+
+    def __init__(self, problem: Problem, column: int) -> None:
+        self.problem, self.column = problem, column
+        size = max(32, 1 << (len(problem.y) - 1).bit_length())
+        self.x, self.y = (pad(part.astype(np.float32), size) for part in (problem.x[:, column], problem.y))
+        self.mask = np.arange(size) < len(problem.y)
+
+    def segments(self, given: list[Posterior], only: int | None = None) -> list[Posterior]:
+        """The posterior of a further boundary in each segment that the sorted boundaries `given` leave."""
+        cuts = [float(known.location) for known in given]
+        guesses = Guesses(*np.array(self.problem.guesses(self.column, cuts), np.float32))
+        buffer = pad(np.array(cuts, np.float32), MAX_BOUNDARIES, 2)
+        edges, found, self.doubt = _weigh(self.x, self.y, self.mask, guesses, buffer)
+        ends = np.array([-1, *cuts, 2], np.float32)
+        wanted = range(len(cuts) + 1) if only is None else [only]
+        return [Posterior(*map(np.asarray, _between(edges, found, guesses, ends[i : i + 2]))) for i in wanted]
+
+    def settle(self, found: list[Posterior]) -> list[Posterior]:
+        """Weigh each boundary given the others, weakest first, and drop any that they make unlikely."""
+        for _ in range(2):
+            for old in sorted(found, key=lambda known: known.log_odds):
+                place = next(i for i, known in enumerate(found) if known is old)
+                others = found[:place] + found[place + 1 :]
+                [new] = self.segments(others, place)
+                found = others if others and not new.log_odds > 0 else [*others[:place], new, *others[place:]]
+        return found if len(found) > 1 else self.segments([])
+
+    def run(self) -> list[Posterior]:
+        found = self.segments([])
+        # The odds of all the boundaries against none. A ramp's two knees may be likely only together.
+        joint = float(found[0].log_odds)
+        for _ in range(MAX_BOUNDARIES - 1):
+            best = max(self.segments(found), key=lambda further: further.log_odds)
+            if not best.log_odds + min(joint, 0) > 0:
+                break
+            if self._mask_stray_end(found):
+                return self.run()
+            count, joint = len(found), joint + float(best.log_odds)
+            found = self.settle(sorted([*found, best], key=lambda known: known.location))
+            if len(found) <= count:
+                break
+        return [known._replace(log_odds=np.minimum(known.log_odds, joint)) for known in found]
+
+    def _mask_stray_end(self, found: list[Posterior]) -> bool:
+        """With a boundary elsewhere to explain the data, one that cuts off a single end reading is a stray."""
+        for side in (self.x <= found[0].location, self.x > found[-1].location):
+            if (side & self.mask).sum() == 1 and self.mask.sum() > 6:
+                self.mask = self.mask & ~side
+                return True
+        return False
+
+
+def search_along(problem: Problem, column: int = 0) -> tuple[list[Cut], np.ndarray]:
+    """The boundaries along one column, and the extra noise variance of each reading."""
+    search = _Search(problem, column)
+    cuts = [Cut(column, known) for known in search.run()]
+    return cuts, np.where(search.mask, search.doubt, 10.0)[: len(problem.y)]

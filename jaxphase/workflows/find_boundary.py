@@ -1,0 +1,85 @@
+"""Where a property jumps or kinks along one axis, from two arrays."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from jaxphase.errors import InputError
+from jaxphase.workflows.boundaries.model import search
+from jaxphase.workflows.boundaries.pool import Design, Pool
+from jaxphase.workflows.boundaries.problem import pose
+from jaxphase.workflows.boundaries.proposals import check_goal
+from jaxphase.workflows.boundaries.result import BoundaryFit
+
+
+def find_boundary(
+    x: ArrayLike,
+    y: ArrayLike,
+    bounds: tuple[float, float] | None = None,
+    prior: ArrayLike | None = None,
+    method: str | None = None,
+    *,
+    goal: str = "boundary",
+    batch: int = 5,
+    min_leaf: int = 5,
+    depth: int = 3,
+    seed: int = 0,
+) -> BoundaryFit:
+    """Locate the boundaries of `y` along `x`. Both are 1-D, in any units and any order.
+
+    `bounds` is the range in which to look, by default that of `x`. `prior` is a guess, (centre, standard
+    deviation), or a list of them. A NaN in `y` marks a candidate. `method` is `mle`, `prior`, `map_fixed` or
+    `map_adaptive` for MP-TCGPR, whose tree `min_leaf` and `depth` shape; leave it out for the posterior.
+    """
+    along, response = _vector("x", x), _vector("y", y)
+    if len(along) != len(response):
+        raise InputError(f"x has {len(along)} values and y has {len(response)}. Give one y for each x.")
+    if (bad := ~np.isfinite(along) | np.isinf(response)).any():
+        row = bad.argmax()
+        raise InputError(f"Position {row} has x = {along[row]} and y = {response[row]}. Give finite numbers.")
+    check_goal(goal, batch)
+    ends = np.array([along.min(initial=np.inf), along.max(initial=-np.inf)])
+    if bounds is not None:
+        seen, ends = ends, _vector("bounds", bounds)
+        if len(ends) != 2 or not -np.inf < ends[0] < ends[1] < np.inf:
+            raise InputError(f"bounds={bounds} is not a range. Give (low, high).")
+        slack = 1e-6 * (ends[1] - ends[0])
+        if seen[0] < ends[0] - slack or seen[1] > ends[1] + slack:
+            raise InputError(f"x runs from {seen[0]:g} to {seen[1]:g}, outside bounds={bounds}. Widen them.")
+    guesses = _numbers("prior", () if prior is None else prior)
+    if guesses.size and guesses.shape[-1:] != (2,):
+        raise InputError(f"prior={prior} is not a guess. Give (centre, standard deviation).")
+    pairs = guesses.reshape(-1, 2).tolist()
+
+    measured = ~np.isnan(response)
+    points, values = along[measured, None], response[measured]
+    problem = pose(points.clip(*ends), values, ["x"], "y", ends[:, None], {0: pairs}, "bounds")
+    settings = {"goal": goal, "batch": batch, "prior": pairs, "bounds": ends.tolist()}
+    pool = partial(_pool, along[~measured, None], ends[:, None], seed)
+    model = search(problem, method, min_leaf, depth, seed)
+    return BoundaryFit(model, points, values, settings, seed, pool, np.flatnonzero(measured))
+
+
+def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+    try:
+        if isinstance(values, pd.Series):
+            return values.to_numpy(float, na_value=np.nan)
+        return np.asarray(values, float)
+    except (TypeError, ValueError) as fault:
+        raise InputError(f"{name} must hold numbers only ({fault}).") from None
+
+
+def _vector(name: str, values: ArrayLike) -> np.ndarray:
+    array = _numbers(name, values)
+    if array.ndim != 1 and array.shape[1:] != (1,):
+        raise InputError(
+            f"{name} has the shape {array.shape}. Give a 1-D array, or a table to fit_boundaries."
+        )
+    return array.ravel()
+
+
+def _pool(blank: np.ndarray, ends: np.ndarray, seed: int) -> Pool:
+    values = blank if len(blank) else Design.of(("x",), ends).grid(ends, seed)
+    return Pool(pd.DataFrame(values, columns=["x"]), values, np.ones(len(values), bool), blank[:0], blank[:0])
