@@ -56,11 +56,14 @@ Database = Annotated[
     str | None, typer.Option(metavar="DB.tdb", help="A database whose diagram is the starting belief.")
 ]
 Temperature = Annotated[
-    float | None, typer.Option(metavar="K", help="The database's temperature, if the table has no T column.")
+    str | None, typer.Option(metavar="K", help="The database's temperature, if the table has no T column.")
 ]
-PhaseNames = Annotated[
+PhaseMap = Annotated[
     list[str] | None,
     typer.Option(metavar="YOURS=DATABASE", help="Match phase names, as in gamma=FCC_A1,L=LIQUID."),
+]
+Exclude = Annotated[
+    str | None, typer.Option(metavar="PHASE,PHASE", help="Leave these phases of the database out.")
 ]
 
 

@@ -42,13 +42,14 @@ def command(
     ] = None,
     database: common.Database = None,
     temperature: common.Temperature = None,
-    phase_names: common.PhaseNames = None,
+    phase_map: common.PhaseMap = None,
+    exclude: common.Exclude = None,
     nimo: Annotated[bool, typer.Option("--nimo", help="Also write NIMO's proposals.csv.")] = False,
     formats: common.Formats = None,
     seed: common.Seed = 0,
 ) -> None:
     """Map a phase diagram from a table, and propose the next experiments."""
-    with progress("Mapping"):
+    with progress("Mapping") as update:
         from jaxphase.workflows.map_phases import map_phases
 
         result = map_phases(
@@ -66,8 +67,10 @@ def command(
             same=same,
             database=database,
             temperature=temperature,
-            phase_names=phase_names,
+            phase_map=phase_map,
+            exclude=exclude,
             nimo=nimo,
             seed=seed,
+            progress=update,
         )
     finish(result, out, formats, inputs=[table, candidates, database])

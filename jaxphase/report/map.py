@@ -1,10 +1,11 @@
 """The figures of `jaxphase map`."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from jaxphase.report.diagram import Marks, draw_fields, draw_values
-from jaxphase.report.style import new_figure
+from jaxphase.report.style import new_figure, plain
 from jaxphase.tables.labels import FAILED, PENDING
 from jaxphase.workflows.phase_map import PhaseMap
 
@@ -24,7 +25,7 @@ def figures(result: PhaseMap) -> dict[str, Figure]:
         "worth repeating": measured[result.doubtful],
         "next": pool.points[survey.next],
     }
-    seen = np.array([survey.fields.index(label) for label in sheet.labels[result.known]], int)
+    seen = np.array([survey.fields.index(label) for label in result.labels], int)
     marks = Marks({kind: group for kind, group in points.items() if len(group)}, seen)
     common = {"marks": marks, "sections": result.sections}
     fields = draw_fields(
@@ -40,4 +41,14 @@ def figures(result: PhaseMap) -> dict[str, Figure]:
         pool.axes, pool.points, survey.uncertainty, "uncertainty", limits=(0, 1), index=survey.field, **common
     )
     doubt.set_label("Where the map is unsure. Numbers give the order of the next experiments.")
-    return {"map": fields, "uncertainty": doubt}
+    drawn = {"map": fields, "uncertainty": doubt}
+    if belief := result.belief:
+        names = list(dict.fromkeys([*survey.fields, *filter(None, belief.candidates)]))
+        index = pd.Index(names).get_indexer(belief.candidates)
+        marks = Marks({"measured": measured, "differs from database": measured[belief.differs]}, seen)
+        title = plain(belief.database)
+        drawn["database"] = draw_fields(
+            pool.axes, pool.points, index, names, marks=marks, title=title, sections=result.sections
+        )
+        drawn["database"].set_label("The database's own diagram, with the measurements that disagree.")
+    return drawn

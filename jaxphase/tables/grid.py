@@ -127,7 +127,10 @@ def build_grid(
         for i in range(len(names)):
             coarser = 2 if count and i >= count and divisions > 10 else 1
             step = steps.get(i) or _round_step(span[i] * coarser / divisions)
-            levels.append(_levels(low[i], high[i], step, from_low=i >= count and i in limits))
+            # Amounts are multiples of their step. A condition starts at a given limit, or where it must
+            # to reach both ends.
+            from_low = i >= count and (i in limits or abs((span[i] / step + 0.5) % 1 - 0.5) < 1e-6)
+            levels.append(_levels(low[i], high[i], step, from_low))
         grid = _combine(levels, count, rest, axes.total - np.array([high[rest], low[rest]]), most)
         if grid is None:
             continue
@@ -152,9 +155,8 @@ def _round_step(least: float) -> float:
 
 
 def _levels(low: float, high: float, step: float, from_low: bool) -> tuple[float, float, int]:
-    """The first level, the step and the count: multiples of the step, unless steps from `low` reach `high`."""
-    steps = (high - low) / step
-    first = low if from_low or abs(steps - round(steps)) < 1e-6 else np.ceil(low / step - _EPSILON) * step
+    """The first level, the step and the number of levels."""
+    first = low if from_low else np.ceil(low / step - _EPSILON) * step
     return (first, step, int((high - first) / step + 1e-6) + 1) if first <= high else (low, step, 1)
 
 

@@ -75,6 +75,7 @@ def is_unit(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def component_of(header: str) -> tuple[str, str, bool]:
     """The name and unit in a header, and whether the header alone marks a component."""
+    header = re.sub(r" ?[(\[](-|1|mol/mol)[)\]]$", "", header)
     unit = amount_unit(header)
     name = header
     if unit and (match := _AMOUNT_UNIT.search(header.replace("_", " "))):

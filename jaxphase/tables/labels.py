@@ -67,7 +67,9 @@ def read_labels(table: Table, column: str) -> np.ndarray:
     for phases, count in zip(names, counts, strict=True):
         for phase in phases:
             votes[phase] += count
-    spelling = {_identity(phase): phase for phase in sorted(votes, key=lambda p: (votes[p], p.isupper(), p))}
+    spelling = {
+        _identity(phase): phase for phase in sorted(votes, key=lambda p: (votes[p], -len(p), p.isupper(), p))
+    }
     labels = [join_phases([spelling[_identity(phase)] for phase in phases]) for phases in names]
 
     fields = set(labels) - {"", PENDING, FAILED}
@@ -75,7 +77,7 @@ def read_labels(table: Table, column: str) -> np.ndarray:
         raise _too_many(table, column)
     if {"-1", "0"} <= fields and 2 * counts[labels.index("-1")] > len(table):
         raise table.error(
-            "most labels are -1. If that means 'not measured', leave those cells blank; if not, rename the field.",
+            "most labels are -1. If that means 'not measured', leave them blank. If not, rename it.",
             column=column,
         )
     return np.array([*labels, ""], object)[codes]
@@ -97,7 +99,7 @@ def _too_many(table: Table, column: str) -> Exception:
 
 
 def _identity(phase: str) -> str:
-    return headers.key(phase).replace("′", "'").replace("’", "'")
+    return headers.key(phase).replace("′", "'").replace("’", "'").removesuffix(".")
 
 
 def _phases(text: str, decimal: str | None) -> list[str]:

@@ -72,7 +72,9 @@ def _aligned(upper: list[str], lower: list[str]) -> list[tuple[str, str]]:
 
 def _with_units(upper: list[str], units: list[str]) -> list[str]:
     return [
-        f"{name} ({unit.strip('()[]')})" if unit and unit not in cells.DASHES else name
+        f"{name} ({unit.strip('()[]')})"
+        if unit and unit not in cells.DASHES and name == headers.without_unit(name)
+        else name
         for name, unit in _aligned(upper, units)
     ]
 
@@ -109,4 +111,4 @@ def _body(rows: list[Row], header: list[str]) -> list[Row]:
 
 
 def _is_comment(row: list[str]) -> bool:
-    return row[0].startswith("#") and not any(map(cells.is_number, row[1:])) and row[0][1:2] in ("", " ", "#")
+    return re.match("#( |#|$)|```", row[0]) is not None and not any(map(cells.is_number, row[1:]))

@@ -78,7 +78,7 @@ def _rows(records: Iterable[list[str]], name: str) -> list[Row]:
             )
         # A leading apostrophe is how spreadsheets, and our own files, mark text.
         row = [cell.strip().removeprefix("'") for cell in record[:MAX_COLUMNS]]
-        if any(row):
+        if "".join(row).strip("-–—"):
             rows.append((line, row))
     return rows
 
@@ -102,6 +102,16 @@ def _text(content: bytes, name: str) -> tuple[list[Row], str | None]:
         rows = _rows(reader, name)
     except csv.Error as fault:
         raise InputError(f"{name}, row {reader.line_num}: {fault}. Look for an unclosed quote.") from None
+    if '"' in text:
+        for line, row in rows:
+            if any(
+                cell.partition("\n")[2].count(delimiter) >= max(len(row) - 1, 1)
+                for cell in row
+                if "\n" in cell
+            ):
+                raise InputError(
+                    f"{name}, row {line}: a quote is not closed, and hides the rows below. Close it."
+                )
     return rows, None if delimiter == ";" else "."
 
 

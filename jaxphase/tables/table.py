@@ -1,5 +1,6 @@
 """A table that knows where its cells came from, so that errors can point at them."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -134,7 +135,9 @@ class Table:
         columns: dict[str, Any] = {}
         for name in self.columns:
             text = self.frame[name].to_numpy()
-            plain = [cell.replace(",", ".") for cell in text] if self.decimal == "," else text
+            plain = text
+            if self.decimal == ",":
+                plain = [re.sub(r"\.(?=\d{3}\b)", "", cell).replace(",", ".") for cell in text]
             try:
                 columns[name] = pd.to_numeric(plain)
             except ValueError:

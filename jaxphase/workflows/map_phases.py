@@ -1,7 +1,7 @@
 """Map a phase diagram from a lab's table, and propose the next experiments."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
@@ -15,6 +15,7 @@ from jaxphase.tables.campaign import Sheet, coincide, read_sheet
 from jaxphase.tables.columns import Names
 from jaxphase.tables.grid import MAX_CANDIDATES, Ranges, Steps, build_grid, read_ranges, read_steps, snap
 from jaxphase.tables.labels import FAILED, PENDING
+from jaxphase.workflows.belief import NameMap, consult
 from jaxphase.workflows.phase_map import PhaseMap, Pool
 from jaxphase.workflows.survey import Survey, survey
 
@@ -37,15 +38,17 @@ def map_phases(
     range: Ranges = None,
     same: Names = None,
     database: str | os.PathLike | None = None,
-    temperature: float | None = None,
-    phase_names: Mapping[str, str] | Sequence[str] | str | None = None,
+    temperature: float | str | None = None,
+    phase_map: NameMap = None,
+    exclude: Names = None,
     nimo: bool = False,
     seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
 ) -> PhaseMap:
     """The likeliest field at each candidate, how sure that is, and the `batch` to measure next.
 
-    `measured` and `candidates` are DataFrames or paths. Without `candidates`, the rows of `measured` that have
-    no label are the candidates, and without those, a grid. The keywords are the flags of `jaxphase map`:
+    `measured` and `candidates` are DataFrames or paths. Without `candidates`, the rows of `measured` that
+    have no label are the candidates, and without those, a grid. Keywords are the flags of `jaxphase map`:
     `step=0.5` or `{"T": 25}`, `range={"Au": (10, 60)}`, and `same="T"` for one temperature per batch.
     """
     check_count("batch", batch, 1, MAX_BATCH)
@@ -77,7 +80,18 @@ def map_phases(
         running = np.vstack([running, listed.points[listed.labels == PENDING]])
     allowed = _allowed(axes, pool.points, np.vstack(taken), limits)
 
-    calculated = None
+    belief = consult(
+        database,
+        axes,
+        pool.points,
+        sheet.points[known],
+        sheet.labels[known],
+        temperature=temperature,
+        phase_map=phase_map,
+        exclude=exclude,
+        progress=progress,
+    )
+    labels = belief.labels if belief else sheet.labels[known]
     space, kept = varying_space(axes.space, sheet.points[known], pool.points)
     nothing = np.empty(0, int)
     found = Survey((), nothing, nothing, nothing, nothing, nothing, 0.0, False, np.zeros(known.sum()))
@@ -85,12 +99,12 @@ def map_phases(
         found = survey(
             space,
             sheet.points[known][:, kept],
-            sheet.labels[known].tolist(),
+            labels.tolist(),
             pool.points[:, kept],
             allowed=allowed,
             pending=running[:, kept] if len(running) else None,
             groups=_groups(axes, pool.points, same),
-            calculated=calculated,
+            calculated=belief.candidates.tolist() if belief else None,
             batch=batch,
             model=model,
             strategy=strategy,
@@ -107,17 +121,20 @@ def map_phases(
         "same": same,
         "database": database,
         "temperature": temperature,
-        "phase_names": phase_names,
+        "phase_map": phase_map,
+        "exclude": exclude,
         "nimo": nimo,
     }
-    notes = [*sheet.axes.notes, *(listed.axes.notes if listed else ())]
+    notes = [*sheet.axes.notes, *(listed.axes.notes if listed else ()), *(belief.notes if belief else ())]
     if listed and blank.any():
         notes.append(f"{blank.sum()} rows without a label were left out, because candidates were given.")
     if {"probability", "uncertainty"} <= set(sheet.table.columns) and known.any():
         notes.append(
             "The table holds rows from an earlier map: make sure that their phases are what you saw."
         )
-    return PhaseMap(sheet, known, pool, int(allowed.sum()), found, tuple(notes), settings, seed)
+    return PhaseMap(
+        sheet, known, labels, pool, int(allowed.sum()), found, belief, tuple(notes), settings, seed
+    )
 
 
 def check_count(name: str, value: Any, least: int, most: int) -> None:

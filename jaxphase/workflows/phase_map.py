@@ -10,6 +10,7 @@ import pandas as pd
 from jaxphase.tables import Axes
 from jaxphase.tables.campaign import Sheet
 from jaxphase.tables.labels import FAILED, PENDING
+from jaxphase.workflows.belief import Belief
 from jaxphase.workflows.result import Result, count
 from jaxphase.workflows.sections import Section, cut, trace
 from jaxphase.workflows.survey import Survey
@@ -40,9 +41,11 @@ class PhaseMap(Result):
 
     sheet: Sheet
     known: np.ndarray  # the rows of `sheet` that hold a result
+    labels: np.ndarray  # those results
     pool: Pool
     open: int  # candidates that could be proposed
     survey: Survey
+    belief: Belief | None
     notes: tuple[str, ...]
     settings: dict[str, Any]
     seed: int
@@ -56,6 +59,8 @@ class PhaseMap(Result):
             probability=self.survey.probability[rows],
             uncertainty=self.survey.uncertainty[rows],
         )
+        if self.belief:
+            frame["database"] = self.belief.candidates[rows]
         return frame.rename(columns=self.pool.headers) if self.pool.headers else frame
 
     @cached_property
@@ -80,12 +85,13 @@ class PhaseMap(Result):
     @cached_property
     def field_table(self) -> pd.DataFrame:
         """Each field that is measured or on the map, with its share of the map."""
-        labels = self.sheet.labels[self.known]
         sizes = np.bincount(self.survey.field + 1, minlength=len(self.fields) + 1)[1:]
         table = pd.DataFrame(
             {
                 "phases": np.array(self.fields, object),
-                "measurements": np.array([np.count_nonzero(labels == name) for name in self.fields], int),
+                "measurements": np.array(
+                    [np.count_nonzero(self.labels == name) for name in self.fields], int
+                ),
                 "share": sizes / max(len(self.pool.points), 1),
                 "inferred": np.asarray(self.survey.inferred, bool),
             }
@@ -107,6 +113,23 @@ class PhaseMap(Result):
     def repeat(self) -> pd.DataFrame:
         """Measurements worth repeating, with the chance that each label is wrong."""
         return self._measurements(self.doubtful).assign(doubt=self.survey.doubt[self.doubtful])
+
+    @property
+    def disagreements(self) -> pd.DataFrame:
+        """Measurements that differ from the database, with what it expected."""
+        if not self.belief:
+            return self._measurements(np.empty(0, int)).assign(database="")
+        return self._measurements(self.belief.differs).assign(
+            database=self.belief.measured[self.belief.differs]
+        )
+
+    @cached_property
+    def overruled(self) -> np.ndarray:
+        """Where the map departs from the database."""
+        if not self.belief:
+            return np.zeros(len(self.pool.points), bool)
+        mapped = np.array([*self.fields, UNKNOWN], object)[self.survey.field]
+        return (mapped != self.belief.candidates) & (self.belief.candidates != "")
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -142,11 +165,9 @@ class PhaseMap(Result):
         measured = int(self.known.sum())
         states = [f"{n} {state}" for state in (PENDING, FAILED) if (n := (self.sheet.labels == state).sum())]
         names = [axes.title(i) if column else axes.space.names[i] for i, column in enumerate(axes.columns)]
-        lines = [
-            f"{', '.join([count(measured, 'measurement'), *states])} and {count(len(self.pool.rows), 'candidate')}"
-            f" over {', '.join(names)}."
-        ]
-        seen = len(set(self.sheet.labels[self.known]))
+        done = ", ".join([count(measured, "measurement"), *states])
+        lines = [f"{done} and {count(len(self.pool.rows), 'candidate')} over {', '.join(names)}."]
+        seen = len(set(self.labels))
         if not len(self.pool.points):
             pass
         elif not self.fields:
@@ -161,6 +182,11 @@ class PhaseMap(Result):
             )
         if self.inferred:
             lines.append(f"Inferred, but not yet seen: {', '.join(self.inferred)}.")
+        if self.belief and measured and len(self.pool.points):
+            lines.append(
+                f"{self.belief.database} disagrees with {len(self.belief.differs)} of the measurements, "
+                f"and with {self.overruled.mean():.0%} of the map."
+            )
         if len(self.doubtful):
             rows = ", ".join(map(str, self.repeat["row"].iloc[:10]))
             lines.append(f"Worth repeating, as the label disagrees with its neighbours: row {rows}.")
@@ -186,6 +212,13 @@ class PhaseMap(Result):
             "settled": self.settled,
             "repeat": self.repeat,
             "next": self.next,
+            "database": self.belief
+            and {
+                "names": self.belief.names,
+                "unmatched": self.belief.unmatched,
+                "disagreements": self.disagreements,
+                "share_overruled": self.overruled.sum() / max(len(self.overruled), 1),
+            },
             "notes": self.notes,
             "settings": self.settings,
             "seed": self.seed,
@@ -217,11 +250,12 @@ class PhaseMap(Result):
                 }
             ),
             "Worth repeating": self.repeat.round({"doubt": 2}),
+            "Where experiment and database disagree": self.disagreements,
         }
 
     def _measurements(self, positions: np.ndarray) -> pd.DataFrame:
         """Some of the measurements, each with its row in the user's table."""
         rows = np.flatnonzero(self.known)[positions]
-        frame = self.sheet.axes.frame(self.sheet.points[rows]).assign(phases=self.sheet.labels[rows])
+        frame = self.sheet.axes.frame(self.sheet.points[rows]).assign(phases=self.labels[positions])
         frame.insert(0, "row", [self.sheet.table.row_name(row) for row in rows])
         return frame

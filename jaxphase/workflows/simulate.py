@@ -1,7 +1,7 @@
 """Try a campaign on a diagram that is already known, to see how many experiments it needs."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from jaxphase.tables.campaign import read_sheet
 from jaxphase.tables.columns import Names
 from jaxphase.tables.grid import MAX_CANDIDATES
 from jaxphase.tables.labels import FAILED, PENDING
+from jaxphase.workflows.belief import NameMap, consult
 from jaxphase.workflows.map_phases import MAX_BATCH, check_count, varying_space
 from jaxphase.workflows.replay import Replay, replay
 from jaxphase.workflows.result import Result, count
@@ -58,8 +59,9 @@ class Simulation(Result):
         lines = [
             f"{count(repeats, 'campaign')} on {count(len(self.points), 'point')} in "
             f"{count(len(set(self.truth)), 'field')}.",
-            f"After {last['labels']:.0f} labels{', at the median' * (repeats > 1)}: macro-F1 {last['macro_f1']:.3f}, "
-            f"and {last['accuracy']:.1%} of the map is right (it expected {last['expected_accuracy']:.1%}).",
+            f"After {last['labels']:.0f} labels{', at the median' * (repeats > 1)}: "
+            f"macro-F1 {last['macro_f1']:.3f}, and "
+            f"{last['accuracy']:.1%} of the map is right (it expected {last['expected_accuracy']:.1%}).",
         ]
         if reached := [f"{mark} at {n}" for mark in _MARKS if (n := self.labels_to(mark))]:
             lines.append(f"Macro-F1 reached {', '.join(reached)} labels.")
@@ -103,8 +105,9 @@ def simulate(
     phase: str | None = None,
     ignore: Names = None,
     database: str | os.PathLike | None = None,
-    temperature: float | None = None,
-    phase_names: Mapping[str, str] | Sequence[str] | str | None = None,
+    temperature: float | str | None = None,
+    phase_map: NameMap = None,
+    exclude: Names = None,
     animation: bool = True,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
@@ -134,7 +137,20 @@ def simulate(
     if not usable.all():
         notes.append(f"Left out, as unlabelled or unresolved: {count(int((~usable).sum()), 'row')}.")
 
-    calculated = None
+    belief = consult(
+        database,
+        sheet.axes,
+        points,
+        points[:0],
+        truth,
+        temperature=temperature,
+        phase_map=phase_map,
+        exclude=exclude,
+        progress=progress,
+    )
+    if belief:
+        truth = belief.labels
+        notes += belief.notes
     space, kept = varying_space(sheet.axes.space, points)
     campaigns = replay(
         space,
@@ -143,7 +159,7 @@ def simulate(
         budget=budget,
         initial=initial,
         start=start,
-        calculated=calculated,
+        calculated=belief.candidates.tolist() if belief else None,
         batch=batch,
         model=model,
         strategy=strategy,
@@ -162,7 +178,8 @@ def simulate(
         "repeats": repeats,
         "database": database,
         "temperature": temperature,
-        "phase_names": phase_names,
+        "phase_map": phase_map,
+        "exclude": exclude,
         "animation": animation,
     }
     return Simulation(sheet.axes, points, truth, campaigns, tuple(notes), settings, seed)

@@ -1,0 +1,72 @@
+from itertools import product
+
+import numpy as np
+import pytest
+
+from jaxphase import InputError
+from jaxphase.geometry.space import Space
+from jaxphase.tables import Axes
+from jaxphase.tables.grid import build_grid, read_ranges, read_steps, round_to_total
+
+
+def grid(components, conditions=(), seen=(), ranges=None, steps=None, total=100):
+    axes = Axes(Space(tuple(components), tuple(conditions)), (*components, *conditions), total)
+    return build_grid(axes, np.array(seen, float), read_ranges(axes, ranges), read_steps(axes, steps))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_limited_grid_equals_a_filtered_full_one(seed):
+    random = np.random.default_rng(seed)
+    low, high = random.integers(0, 20, 4), random.integers(35, 101, 4)
+    made = grid("ABCD", ranges=dict(zip("ABCD", zip(low, high, strict=True), strict=True)), steps=5)
+    full = np.array([(*row, 100 - sum(row)) for row in product(range(0, 101, 5), repeat=3)])
+    expected = full[((full >= low) & (full <= high)).all(1)]
+    assert sorted(map(tuple, made)) == sorted(map(tuple, expected))
+
+
+def test_default_grids_are_round_and_small():
+    assert len(grid("ABC")) == 5151
+    binary = grid("AB", "T", seen=[[0, 100, 700], [0, 100, 1100]])
+    np.testing.assert_array_equal(np.unique(binary[:, 2]), np.arange(700, 1101, 10))
+    assert len(grid("ABCDEFGHIJ")) <= 30_000
+
+
+def test_dilute_alloys_get_a_fine_grid():
+    made = grid("ABC", ranges=["b=0:2", "C=0.5:1"])
+    assert len(made) > 1000
+    assert (made[:, 1].max(), made[:, 2].min(), made[:, 2].max()) == (2, 0.5, 1)
+    np.testing.assert_allclose(made.sum(1), 100)
+
+
+def test_a_step_that_does_not_divide_the_total_still_sums_to_it():
+    np.testing.assert_allclose(grid("ABC", steps=3).sum(1), 100)
+
+
+def test_percent_steps_on_fractions():
+    assert len(grid("ABC", steps="5%", total=1)) == len(grid("ABC", steps=0.05, total=1)) == 231
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"components": "ABCDEF", "steps": 0.0001, "total": 1}, "over the limit"),
+        ({"components": "AB", "steps": 1e-9}, "over the limit"),
+        ({"components": "AB", "steps": 0}, "positive"),
+        ({"components": "AB", "ranges": "A=9:1"}, "not a range"),
+        ({"components": "AB", "ranges": "Z=1:2"}, "not an axis"),
+        ({"components": "AB", "ranges": "A=10:60", "total": 1}, "within 0:1"),
+        ({"components": "AB", "ranges": ["A=0:10", "B=0:10"]}, "sums to 100"),
+        ({"components": "AB", "conditions": "T"}, "--range 'T=LOW:HIGH'"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(InputError, match=message):
+        grid(**options)
+
+
+def test_rounding_keeps_the_sum():
+    amounts = 100 * np.random.default_rng(0).dirichlet(np.ones(5), 200)
+    rounded = round_to_total(amounts, 0.5, 100)
+    np.testing.assert_allclose(rounded.sum(1), 100)
+    assert (rounded % 0.5 == 0).all()
+    assert np.abs(rounded - amounts).max() < 0.5
