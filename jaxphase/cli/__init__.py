@@ -16,7 +16,7 @@ from jaxphase.cli.common import say
 from jaxphase.errors import InputError
 from jaxphase.workflows.runtime import prepare_process
 
-COMMANDS = ("demo", "map", "boundary", "equilibrium", "label", "simulate")
+COMMANDS = ("demo", "map", "boundary", "equilibrium", "label", "simulate", "example")
 
 app = typer.Typer(
     help="Phase boundaries, how sure they are, and what to make next, from few experiments.",

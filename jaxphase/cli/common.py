@@ -65,6 +65,19 @@ PhaseMap = Annotated[
 Exclude = Annotated[
     str | None, typer.Option(metavar="PHASE,PHASE", help="Leave these phases of the database out.")
 ]
+Include = Annotated[
+    str | None, typer.Option(metavar="PHASE,PHASE", help="Use only these phases of the database.")
+]
+Step = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[COL=]STEP", help="The grid or weighing step, in the table's units. May be repeated."
+    ),
+]
+Range = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL=LOW:HIGH", help="Limits on a column, in the table's units. May be repeated."),
+]
 
 
 def say(text: str, err: bool = False) -> None:

@@ -24,18 +24,8 @@ def command(
     conditions: common.Conditions = None,
     phase: common.Phase = None,
     ignore: common.Ignore = None,
-    step: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[COL=]STEP", help="The grid or weighing step, in the table's units. May be repeated."
-        ),
-    ] = None,
-    range: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COL=LOW:HIGH", help="Limits on a column, in the table's units. May be repeated."
-        ),
-    ] = None,
+    step: common.Step = None,
+    range: common.Range = None,
     same: Annotated[
         str | None,
         typer.Option(metavar="COL", help="Give the whole batch one value of this: T for one furnace."),
@@ -43,6 +33,7 @@ def command(
     database: common.Database = None,
     temperature: common.Temperature = None,
     phase_map: common.PhaseMap = None,
+    include: common.Include = None,
     exclude: common.Exclude = None,
     nimo: Annotated[bool, typer.Option("--nimo", help="Also write NIMO's proposals.csv.")] = False,
     formats: common.Formats = None,
@@ -68,6 +59,7 @@ def command(
             database=database,
             temperature=temperature,
             phase_map=phase_map,
+            include=include,
             exclude=exclude,
             nimo=nimo,
             seed=seed,

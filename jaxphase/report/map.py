@@ -1,5 +1,7 @@
 """The figures of `jaxphase map`."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -27,7 +29,7 @@ def figures(result: PhaseMap) -> dict[str, Figure]:
     }
     seen = np.array([survey.fields.index(label) for label in result.labels], int)
     marks = Marks({kind: group for kind, group in points.items() if len(group)}, seen)
-    common = {"marks": marks, "sections": result.sections}
+    common: dict[str, Any] = {"marks": marks, "sections": result.sections}
     fields = draw_fields(
         pool.axes, pool.points, survey.field, survey.fields, inferred=survey.inferred, **common
     )

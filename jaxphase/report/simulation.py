@@ -80,7 +80,7 @@ def _curve(result: Simulation) -> Figure:
         ax.plot(scores.median(), dashes, color=colour, label=name, marker="o", markersize=2.5)
         ax.fill_between(scores.min().index, scores.min(), scores.max(), color=colour, alpha=0.12, linewidth=0)
     ax.set(xlabel="Labels", ylabel="Score", ylim=(None, 1.005))
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.locator_params(axis="x", integer=True)
     ax.grid(alpha=0.25)
     ax.legend(loc="lower right")
     spread = " Lines are medians, and bands span all campaigns." * (result.settings["repeats"] > 1)

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -19,7 +19,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.linewidth": 0.8,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=[BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK]),
+    "axes.prop_cycle": f"cycler(color={[BLUE, RED, GREEN, ORANGE, PURPLE, SKY, INK]})",
     "legend.frameon": False,
     "hatch.linewidth": 0.5,
     "text.usetex": False,
@@ -48,7 +48,9 @@ class _Figure(Figure):
         return render(self, "png")
 
 
-def new_figure(width: float = 6.4, height: float = 4.4, layout: str | None = "constrained") -> Figure:
+def new_figure(
+    width: float = 6.4, height: float = 4.4, layout: Literal["constrained"] | None = "constrained"
+) -> Figure:
     """A figure, in inches, that needs no pyplot and shows itself in a notebook."""
     return _Figure((width, height), dpi=DPI, layout=layout)
 

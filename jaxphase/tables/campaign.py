@@ -126,7 +126,7 @@ def _drop_unplaced(table: Table, placed: np.ndarray, label: str | None) -> tuple
     if label:
         texts = table.frame[label].to_numpy(object, copy=True, na_value="")
         above = np.maximum.accumulate(np.where(placed, np.arange(len(table)), -1))
-        for row in np.flatnonzero(~placed):
+        for row in np.flatnonzero(~placed).tolist():
             text = cells.tidy(texts[row])
             if SHARE.search(text) and above[row] >= 0:
                 texts[above[row]] = f"{texts[above[row]]}+{text}"

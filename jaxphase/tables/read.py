@@ -5,9 +5,11 @@ import gzip
 import io
 import os
 import re
+import zlib
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ from jaxphase.tables import cells
 from jaxphase.tables.layout import Row, split_header
 from jaxphase.tables.table import Table
 
-Source = pd.DataFrame | Table | str | os.PathLike
+Source: TypeAlias = pd.DataFrame | Table | str | os.PathLike
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 1_100_000
@@ -42,7 +44,7 @@ def read_table(source: Source, name: str = "the table") -> Table:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             content = file.read(MAX_BYTES + 1)
-    except (OSError, EOFError) as fault:
+    except (OSError, EOFError, zlib.error) as fault:
         raise InputError(f"{name}: {getattr(fault, 'strerror', None) or fault}. Check the path.") from None
     if len(content) > MAX_BYTES:
         raise InputError(
@@ -129,11 +131,11 @@ def _sheet(content: bytes, wanted: str | None, name: str) -> list[Row]:
         ]
         if not titles:
             raise InputError(f"{name}: there is no such sheet. Use one of: {', '.join(book.sheet_names)}.")
-        sheets = {
-            title: _rows((list(map(text, row)) for row in book.get_sheet_by_name(title).iter_rows()), name)
-            for title in titles
-            if book.get_sheet_by_name(title).height
-        }
+        sheets = {}
+        for title in titles:
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            if sheet.height and (rows := _rows((list(map(text, row)) for row in sheet.iter_rows()), name)):
+                sheets[title] = rows
     except CalamineError as fault:
         raise InputError(
             f"{name}: the workbook cannot be read ({fault}). Save it again as .xlsx or CSV."

@@ -40,13 +40,14 @@ def consult(
     *,
     temperature: float | str | None,
     phase_map: NameMap,
+    include: str | Sequence[str] | None,
     exclude: str | Sequence[str] | None,
     progress: Callable[[int, int], None] | None,
 ) -> Belief | None:
     """The belief at `candidates` and `measured` points, or None without a database."""
     if database is None:
-        if phase_map or exclude:
-            raise InputError("--phase-map and --exclude name a database's phases. Give --database too.")
+        if phase_map or include or exclude:
+            raise InputError("--phase-map, --include and --exclude need a database. Give --database too.")
         if temperature is not None and axes.space.temperature:
             raise InputError(
                 "--temperature is for a table with no T column. To keep experiments at one temperature, "
@@ -58,7 +59,7 @@ def consult(
 
     points = np.vstack([candidates, measured])
     calculated = calculate_labels(
-        database, axes, points, temperature=temperature, exclude=exclude, progress=progress
+        database, axes, points, temperature=temperature, include=include, exclude=exclude, progress=progress
     )
     matched = match_phases(calculated, labels.tolist(), phase_map)
     expected, at_measured = np.split(matched.calculated, [len(candidates)])

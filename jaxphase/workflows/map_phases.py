@@ -40,6 +40,7 @@ def map_phases(
     database: str | os.PathLike | None = None,
     temperature: float | str | None = None,
     phase_map: NameMap = None,
+    include: Names = None,
     exclude: Names = None,
     nimo: bool = False,
     seed: int = 0,
@@ -88,6 +89,7 @@ def map_phases(
         sheet.labels[known],
         temperature=temperature,
         phase_map=phase_map,
+        include=include,
         exclude=exclude,
         progress=progress,
     )
@@ -122,6 +124,7 @@ def map_phases(
         "database": database,
         "temperature": temperature,
         "phase_map": phase_map,
+        "include": include,
         "exclude": exclude,
         "nimo": nimo,
     }

@@ -36,6 +36,8 @@ def prepare_process() -> None:
     """Keep compiled programs between runs, and BLAS on one thread. Call it before importing JAX."""
     # Threads cost more than they give on matrices of this size.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # XLA warns about versions whenever it loads a cached program.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (folder := cache_folder()):
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

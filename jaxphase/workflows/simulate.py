@@ -107,6 +107,7 @@ def simulate(
     database: str | os.PathLike | None = None,
     temperature: float | str | None = None,
     phase_map: NameMap = None,
+    include: Names = None,
     exclude: Names = None,
     animation: bool = True,
     seed: int = 0,
@@ -145,6 +146,7 @@ def simulate(
         truth,
         temperature=temperature,
         phase_map=phase_map,
+        include=include,
         exclude=exclude,
         progress=progress,
     )
@@ -179,6 +181,7 @@ def simulate(
         "database": database,
         "temperature": temperature,
         "phase_map": phase_map,
+        "include": include,
         "exclude": exclude,
         "animation": animation,
     }

@@ -1,0 +1,71 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from jaxphase.cli import app
+
+TABLE = "Au,Ag,Ge,phases\n90,5,5,FCC\n5,90,5,fcc\n10,10,80,Diamond+FCC\n70,5,25,Liquid\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, jaxphase.cli as cli; cli.app(['map', '--help'], standalone_mode=False); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "typer" in loaded
+    assert not {"jax", "numpy", "pandas", "matplotlib"} & set(loaded)
+
+
+def test_map_is_repeatable_and_a_failed_run_changes_nothing(run, tmp_path):
+    (tmp_path / "lab.csv").write_text(TABLE)
+    assert run("map lab.csv --step 5 --out o --format svg --format pdf").exit_code == 0
+    first = contents(tmp_path / "o")
+    assert {"map.csv", "next.csv", "map.png", "map.svg", "map.pdf", "boundaries.csv", "report.html"} <= set(
+        first
+    )
+    assert json.loads(first["summary.json"])["measured"] == 4
+    assert len(pd.read_csv("o/map.csv")) == 231
+    assert run("map lab.csv --step 5 --out o").exit_code == 0
+    assert contents(tmp_path / "o") == first
+
+    (tmp_path / "lab.csv").write_text(TABLE.replace("70", "seventy"))
+    failed = run("map lab.csv --out o")
+    assert failed.exit_code == 2
+    assert failed.stderr.startswith("Error: lab.csv, row 5, column 'Au': 'seventy' is not a number.")
+    assert contents(tmp_path / "o") == first
+
+
+def test_an_input_called_next_csv_is_kept(run, tmp_path):
+    (tmp_path / "next.csv").write_text(TABLE)
+    assert run("map next.csv --step 5 --out .").exit_code == 2
+    assert contents(tmp_path) == {"next.csv": TABLE.encode()}
+
+
+def test_demo(run, tmp_path):
+    assert run("demo").exit_code == 0
+    summary = json.loads((tmp_path / "jaxphase-demo/summary.json").read_text())
+    assert len(summary["map"]["fields"]) == 6
+    assert 0.255 < summary["boundary"]["boundaries"][0]["location"] < 0.275
+    assert {"map.png", "boundary.png"} <= set(contents(tmp_path / "jaxphase-demo"))
+
+
+def test_example_unpacks_and_keeps_an_edited_copy(run, tmp_path):
+    assert run("example pd-pt.csv").exit_code == 0
+    assert list(pd.read_csv("pd-pt.csv"))[:3] == ["x_pt", "T", "phases"]
+    (tmp_path / "pd-pt.csv").write_text("mine")
+    assert run("example pd-pt.csv").exit_code == 2
+    assert (tmp_path / "pd-pt.csv").read_text() == "mine"
