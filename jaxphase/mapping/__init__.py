@@ -1,0 +1,43 @@
+"""Phase mapping by active learning, as pure functions on fixed-size arrays."""
+
+from jaxphase.mapping.acquisition import diverse_batch, entropy, least_confidence, margin
+from jaxphase.mapping.campaign import State, init, run, step, stratified_start, uniform_start
+from jaxphase.mapping.diagram import Belief, Diagram, Measured, Sites
+from jaxphase.mapping.encoding import Vocabulary, encode
+from jaxphase.mapping.gpc import GPC
+from jaxphase.mapping.learner import MODELS, STRATEGIES, Learner, believe, propose, round_key, start_size
+from jaxphase.mapping.mlp import MLP
+from jaxphase.mapping.phases import PhaseModel
+from jaxphase.mapping.stopping import expected_accuracy, paper_stop, settled
+
+__all__ = [
+    "GPC",
+    "MLP",
+    "MODELS",
+    "STRATEGIES",
+    "Belief",
+    "Diagram",
+    "Learner",
+    "Measured",
+    "PhaseModel",
+    "Sites",
+    "State",
+    "Vocabulary",
+    "believe",
+    "diverse_batch",
+    "encode",
+    "entropy",
+    "expected_accuracy",
+    "init",
+    "least_confidence",
+    "margin",
+    "paper_stop",
+    "propose",
+    "round_key",
+    "run",
+    "settled",
+    "start_size",
+    "step",
+    "stratified_start",
+    "uniform_start",
+]

@@ -1,0 +1,116 @@
+"""From coordinates and labels to the arrays of `diagram`. This part runs on NumPy, before any `jit`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxphase.geometry.coordinates import ZERO_REPLACEMENT, independent, spans
+from jaxphase.geometry.space import Space
+from jaxphase.labels import are_phase_sets, join_phases, phases_of
+from jaxphase.mapping.diagram import BLOCK, Diagram, Sites
+
+# A factor of ten in a dilute component counts like 12% of an axis.
+EDGE_STRETCH = 0.05
+FAR = 2.0
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Sorted fields and their phases. A phase is a name and a copy number, for miscibility gaps."""
+
+    fields: tuple[str, ...]
+    phases: tuple[tuple[str, int], ...]
+
+    @staticmethod
+    def of(labels: Iterable[str]) -> "Vocabulary":
+        fields = sorted(set(labels) - {""})
+        return Vocabulary(
+            tuple(fields), tuple(sorted({phase for field in fields for phase in _numbered(field)}))
+        )
+
+    @property
+    def slots(self) -> int:
+        """The padded number of fields and of phases: a power of two, so that it seldom changes."""
+        return max(8, 1 << (max(len(self.fields), len(self.phases), 1) - 1).bit_length())
+
+    def index(self, labels: Iterable[str]) -> np.ndarray:
+        """Each label's field, or -1 for a blank."""
+        position = {field: i for i, field in enumerate(self.fields)} | {"": -1}
+        return np.array([position[label] for label in labels], np.int32)
+
+    def name(self, members: np.ndarray) -> str:
+        """The label of a row of `Belief.members`."""
+        return join_phases(self.phases[i][0] for i in np.flatnonzero(members))
+
+
+def _numbered(field: str) -> list[tuple[str, int]]:
+    names = phases_of(field)
+    return [(name, names[:i].count(name)) for i, name in enumerate(names)]
+
+
+def encode(
+    space: Space,
+    candidates: np.ndarray,
+    vocabulary: Vocabulary,
+    *,
+    others: np.ndarray | None = None,
+    calculated: Sequence[str] | None = None,
+    coordinates: str = "fractions",
+) -> tuple[Diagram, Sites]:
+    """The diagram over `candidates`, and the sites of `others` (such as measurements) on the same scales.
+
+    Both are (points, columns of `space`). `calculated` is a database's label for each candidate, or "".
+    """
+    points = candidates if others is None else np.vstack([candidates, others])
+    count, parts, slots = len(candidates), len(space.components), vocabulary.slots
+    scaled = points / spans(space, points)
+    position = scaled - scaled[:count].mean(0)
+    position[:, :parts] /= 2**0.5
+    inputs = independent(space, points, coordinates)
+    spread = inputs[:count].std(0)
+    known = np.full(0, -1) if calculated is None else vocabulary.index(calculated)
+    sites = Sites(
+        position=position,
+        edge=EDGE_STRETCH * np.log(np.maximum(scaled[:, :parts], 0) + ZERO_REPLACEMENT),
+        inputs=(inputs - inputs[:count].mean(0)) / np.where(spread > 1e-9, spread, 1),
+        max_phases=((points[:, :parts] > 1e-9).sum(1) if parts else np.full(len(points), slots)).astype(
+            np.int32
+        ),
+        nearness=_nearness(position, known, slots) if (known >= 0).any() else None,
+    )
+    members, parent, combines = np.zeros((slots, slots), bool), np.arange(slots), np.zeros(slots, bool)
+    for row, field in enumerate(vocabulary.fields):
+        members[row, [vocabulary.phases.index(phase) for phase in _numbered(field)]] = True
+        combines[row] = are_phase_sets([field])
+    parent[[i for i, (_, copy) in enumerate(vocabulary.phases) if copy]] -= 1
+    # Whole blocks, and at most four sizes per doubling.
+    unit = max(BLOCK, 1 << max(count.bit_length() - 3, 0))
+    rows = np.arange(-(-count // unit) * unit)
+    diagram = Diagram(
+        candidates=sites.take(np.minimum(rows, count - 1)),
+        valid=rows < count,
+        members=members,
+        parent=parent.astype(np.int32),
+        calculated=np.isin(np.arange(slots), known),
+        combines=combines,
+        temperature=np.array(
+            [i >= parts and name == space.temperature for i, name in enumerate(space.names)]
+        ),
+        components=parts,
+    )
+    return diagram, sites.take(slice(count, None))
+
+
+def _nearness(position: np.ndarray, field: np.ndarray, slots: int) -> np.ndarray:
+    """Minus the distance from each position to each calculated field, softened over the grid's steps."""
+    from scipy.spatial import KDTree
+    from scipy.special import logsumexp
+
+    grid = np.unique(position[: len(field)], axis=0)
+    softness = 0.5 * min(np.median(KDTree(grid).query(grid, k=2)[0][:, 1]), 0.05)
+    nearness = np.full((len(position), slots), -FAR)
+    for index in np.unique(field[field >= 0]):
+        distance = KDTree(position[: len(field)][field == index]).query(position, k=12)[0]
+        nearness[:, index] = softness * logsumexp(-distance / softness, axis=1)
+    return nearness

@@ -1,0 +1,186 @@
+"""The default model: one latent function per phase, refined by one per border between two fields."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from jaxphase.geometry.distance import nearest
+from jaxphase.gp.propagation import normal_cdf
+from jaxphase.mapping import rules
+from jaxphase.mapping.diagram import Belief, Diagram, Measured, Sites, by_blocks, map_where
+from jaxphase.mapping.latents import Basis, Latent, fit_latent
+from jaxphase.mapping.thinning import informative_rows
+
+PROBES = 384
+TINY = 1e-9
+
+
+class Fields(eqx.Module):
+    """The fields that the map may show."""
+
+    members: Bool[Array, "rows phases"]
+    log_weight: Float[Array, "rows"]  # -inf for those that it may not
+    fewest_components: Int[Array, "rows"]
+
+    def probability(self, scores: Float[Array, "phases m"], sites: Sites) -> Float[Array, "rows m"]:
+        """The product over phases of the chance of each being present or absent, within the phase rule."""
+        forbidden = self.fewest_components[:, None] > sites.max_phases
+        log = self.members.astype(scores.dtype) @ log_odds(scores) + self.log_weight[:, None]
+        log = jnp.where(forbidden, log - 12, log)
+        weight = jnp.exp(jnp.maximum(log - log.max(0), -40))
+        weight = jnp.where(jnp.isfinite(self.log_weight)[:, None], weight, 0)
+        return weight / jnp.maximum(weight.sum(0), 1)
+
+
+class PhaseFit(eqx.Module):
+    """The fitted latent functions, stacked, with masks for those in use."""
+
+    sites: Sites
+    phases: Latent
+    phase_used: Bool[Array, "phases"]
+    borders: Latent
+    border_used: Bool[Array, "borders"]
+    novelty: Float[Array, "m"]
+
+
+def log_odds(z: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """log(Phi(z) / Phi(-z)), within about 20 of zero."""
+    tail = normal_cdf(-jnp.abs(z)) + TINY
+    return jnp.sign(z) * jnp.log((1 - tail) / tail)
+
+
+class PhaseModel(eqx.Module):
+    """Probit Gaussian processes under the rules of phase diagrams; docs/mapping-method.md has the account."""
+
+    flip: float = 0.003  # the chance that one latent function's label is wrong
+    inferred: float = 0.1  # the prior weight of an unseen field next to one known field
+    bridging: float = 0.3  # the same, where it would lie between two
+    border_say: float = 0.8  # the weights of the two opinions on a border's log odds
+    phase_say: float = 0.3
+    unknown: float = 1.0  # measurements' worth of belief that a new phase lies far from any sample
+
+    def believe(self, key: PRNGKeyArray, diagram: Diagram, measured: Measured) -> Belief:
+        """The map, given the measurements."""
+        kept, no_doubt = informative_rows(measured), 0 * measured.sites.position[:, 0]
+        measured = measured.take(kept)
+        sites, slots = measured.sites, len(diagram.members)
+        known = measured.shown(slots).any(1) | diagram.calculated
+        basis = Basis.between(sites, sites, diagram.temperature)
+        phase_used = (diagram.members & known[:, None]).any(0)
+        phases = self._fit_phases(diagram, measured, basis, known, phase_used)
+
+        # A sample of the candidates shows which unseen fields and which borders are worth a place.
+        probes = diagram.candidates.take(
+            jax.random.randint(key, (PROBES,), 0, diagram.valid.sum(), jnp.int32)
+        )
+        scores = _scores(phases, phase_used, Basis.between(sites, probes, diagram.temperature), probes)
+        fields = self._choose_fields(diagram, measured, known, scores, probes)
+        overlap = fields.probability(scores, probes)[:slots]
+        borders, border_used = self._fit_borders(diagram, measured, basis, known, phases, overlap)
+
+        def predict(block: Sites) -> Array:
+            basis = Basis.between(sites, block, diagram.temperature)
+            rough = fields.probability(_scores(phases, phase_used, basis, block), block)
+            return self._refine(rough, borders.side, border_used, _scores(borders, border_used, basis, block))
+
+        gap = nearest(diagram.candidates.position, sites.position, measured.present)[0]
+        reach = 0.15**2 * max(diagram.dimensions / 2, 1) ** 2
+        rate = self.unknown / (measured.present.sum() + jnp.where(diagram.calculated.any(), 50, 2))
+        novelty = rate.astype(gap.dtype) * -jnp.expm1(-(gap**2) / reach)
+        probability = by_blocks(predict, diagram.candidates, diagram.valid) * (1 - novelty)
+        fit = PhaseFit(sites, phases, phase_used, borders, border_used, novelty)
+        return Belief(
+            probability, fields.members, no_doubt.at[kept].set(self._doubt(fit, fields, measured)), fit
+        )
+
+    def _fit_phases(
+        self, diagram: Diagram, measured: Measured, basis: Basis, known: Array, used: Array
+    ) -> Latent:
+        shapes, log_prior = rules.bank(rules.PRESENCE, diagram)
+        sides = jnp.where(known, jnp.where(diagram.members.T, 1, -1), 0).astype(basis.a.dtype)
+
+        def fit(side: Array) -> Latent:
+            return fit_latent(
+                basis, measured.sites, measured.field, side, None, shapes, log_prior[0], self.flip
+            )
+
+        return map_where(fit, used, sides)
+
+    def _choose_fields(
+        self, diagram: Diagram, measured: Measured, known: Array, scores: Array, probes: Sites
+    ) -> Fields:
+        """The known fields, and as many again of the likeliest that the rules imply."""
+        sets, joins = rules.implied_fields(diagram, known)
+        members = jnp.concatenate([diagram.members, sets])
+        weight = jnp.concatenate([known, jnp.where(joins > 1, self.bridging, joins * self.inferred)])
+        fewest = jnp.concatenate([rules.fewest_components(diagram, measured), sets.sum(1)])
+        every = Fields(members, jnp.log(weight).astype(scores.dtype), fewest)
+        slots = len(known)
+        mass = jnp.where(joins > 0, every.probability(scores, probes)[slots:].sum(1), -1)
+        rows = jnp.concatenate([jnp.arange(slots), slots + jnp.argsort(-mass)[:slots]])
+        kept = jnp.arange(2 * slots) < slots + known.sum()
+        return Fields(members[rows], jnp.where(kept, every.log_weight[rows], -jnp.inf), fewest[rows])
+
+    def _fit_borders(
+        self, diagram: Diagram, measured: Measured, basis: Basis, known: Array, phases: Latent, overlap: Array
+    ) -> tuple[Latent, Array]:
+        """One latent function for each pair of known fields that the phases' functions most confuse."""
+        slots = len(known)
+        kind, touch = rules.border_kinds(diagram)
+        size, root = overlap.sum(1) + 1, jnp.sqrt(overlap)
+        contest = root @ root.T / jnp.sqrt(jnp.minimum(size, size[:, None]))
+        contest = jnp.where(touch, contest, 0.3 * contest)
+        pairs = known & known[:, None] & jnp.tri(slots, k=-1, dtype=bool)
+        best = jnp.argsort(-jnp.where(pairs, contest, -1).ravel())[: 2 * slots]
+        used = pairs.ravel()[best] & (jnp.arange(len(best)) < 2 * known.sum() - 2)
+        shapes, log_prior = rules.bank(rules.BORDERS, diagram)
+        room = min(len(measured.field), 48 if diagram.dimensions <= 2 else 128)
+
+        def fit(pair: Array) -> Latent:
+            i, j = jnp.divmod(pair, slots)
+            side = jnp.zeros(slots, basis.a.dtype).at[i].set(1).at[j].set(-1)
+            # Where there are more measurements than room, those that bear on the phases that differ are kept.
+            differ = diagram.members[i] != diagram.members[j]
+            bearing = jnp.where(differ[:, None], phases.posterior.leverage, 0).sum(0)
+            rows = jnp.argsort(-jnp.where((measured.field == i) | (measured.field == j), bearing, -1))[:room]
+            prior = log_prior[kind[i, j]]
+            return fit_latent(basis, measured.sites, measured.field, side, rows, shapes, prior, self.flip)
+
+        return map_where(fit, used, best), used
+
+    def _refine(
+        self,
+        rough: Float[Array, "rows m"],
+        sides: Float[Array, "borders fields"],
+        used: Bool[Array, "borders"],
+        scores: Float[Array, "borders m"],
+    ) -> Float[Array, "rows m"]:
+        """Couple pairwise odds: p_i = 1 / sum_j odds(j : i), with a border's own odds where it has them."""
+        rows, i, j = len(rough), sides.argmax(1), sides.argmin(1)
+        floor = jnp.maximum(rough, 1e-18)
+        odds = jnp.exp(self.border_say * log_odds(scores) + self.phase_say * jnp.log(floor[i] / floor[j]))
+        first, second = (
+            ((k[:, None] == jnp.arange(rows)) & used[:, None]).astype(rough.dtype) for k in (i, j)
+        )
+        free = 1 - first.T @ second - second.T @ first
+        refined = rough / (free @ floor + floor * (first.T @ (1 / odds) + second.T @ odds))
+        return refined / jnp.maximum(refined.sum(0), 1e-30)
+
+    def _doubt(self, fit: PhaseFit, fields: Fields, measured: Measured) -> Float[Array, "n"]:
+        """The chance that each label is wrong, from what the other measurements predict in its place."""
+        count = len(measured.field)
+        rough = fields.probability(fit.phases.posterior.held_out, measured.sites)
+        own = rough[measured.field, jnp.arange(count)]
+        # Each border that uses the measurement can also speak against it.
+        sign = jnp.take_along_axis(fit.borders.side[:, measured.field], fit.borders.rows, axis=1)
+        support = jnp.where(sign != 0, normal_cdf(sign * fit.borders.posterior.held_out), 1)
+        own = own.at[fit.borders.rows].min(support)
+        wrong = 0.03 * (1 - own)
+        # A field seen once cannot be predicted from the other measurements, which is no evidence against it.
+        repeated = (measured.field == measured.field[:, None]).sum(1) > 1
+        return jnp.where(measured.present & repeated, wrong / (wrong + own), 0)
+
+
+def _scores(latents: Latent, used: Array, basis: Basis, sites: Sites) -> Float[Array, "latents m"]:
+    return map_where(lambda latent: latent.score(basis, sites), used, latents)
