@@ -18,7 +18,7 @@ Cells = dict[str, np.ndarray]
 
 # A sweep is cut into about this many chunks, which bounds what a kill loses.
 _CHUNKS = 16
-_MOST_STEPS = 256
+_MOST_STEPS = 4096
 
 
 def grid(**axes: Iterable[Any]) -> Cells:
@@ -118,8 +118,8 @@ def sweep(
             value, and `key` is `jax.random.key(cell["seed"])`, so rows with one seed are paired.
         cells: Numeric columns of equal length, one of them `seed`: a `grid(...)`, a dict or a DataFrame.
         shared: Pytrees of arrays that every run reads.
-        width: The most runs that a device `vmap`s at once: by default 16 on a CPU and 1,024 elsewhere.
-            On a CPU, 1 is fastest for large runs and for runs with loops of uneven length.
+        width: The most runs that a device `vmap`s at once: by default 1,024 on an accelerator, and 1 on
+            a CPU, where that is fastest for all but tiny runs.
         chunk: About how many rows are computed between saves and progress reports.
         memory: The most bytes of working memory for this process's devices; `width` shrinks to fit.
         folder: Where chunks are saved. A later call resumes from them, with any devices and chunk size.
@@ -131,7 +131,7 @@ def sweep(
     columns = _columns(cells)
     total = len(columns["seed"])
     if width is None:
-        width = 16 if jax.default_backend() == "cpu" else 1024
+        width = 1 if jax.default_backend() == "cpu" else 1024
     if width < 1 or (chunk is not None and chunk < 1):
         raise InputError("width and chunk must be at least 1.")
     mesh = Mesh(np.array(jax.devices()), ("runs",))
