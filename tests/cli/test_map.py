@@ -22,7 +22,8 @@ def contents(folder):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, jaxphase.cli as cli; cli.app(['map', '--help'], standalone_mode=False); print(*sys.modules)"
+    code = "import sys, jaxphase.cli as cli; cli.app(['map', '--help'], standalone_mode=False); "
+    code += "print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
@@ -58,7 +59,7 @@ def test_an_input_called_next_csv_is_kept(run, tmp_path):
 def test_demo(run, tmp_path):
     assert run("demo").exit_code == 0
     summary = json.loads((tmp_path / "jaxphase-demo/summary.json").read_text())
-    assert len(summary["map"]["fields"]) == 6
+    assert sum(not field["inferred"] for field in summary["map"]["fields"]) == 6
     assert 0.255 < summary["boundary"]["boundaries"][0]["location"] < 0.275
     assert {"map.png", "boundary.png"} <= set(contents(tmp_path / "jaxphase-demo"))
 
