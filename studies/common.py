@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-# Threaded BLAS would compete with the sweep's own devices. SciPy's copy, which JAX calls, reads this on loading.
+# Threaded BLAS would compete with the sweep's own devices. It reads this setting when it loads.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import jax

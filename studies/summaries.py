@@ -34,7 +34,7 @@ def means(
 def against_mle(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """Each method's paired reduction of the error of MLE, under the same reading of the minimum leaf.
 
-    `better` is the MP-better rate, which counts a tie as a loss. `p` is the one-sided Wilcoxon signed-rank test's.
+    `better` is the MP-better rate, with a tie as a loss. `p` is from the one-sided Wilcoxon signed-rank test.
     """
     records = []
     for cell, group in rows.groupby(by, sort=False):

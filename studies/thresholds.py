@@ -49,7 +49,7 @@ def cells(seeds: range, n0: list[int], **axes: Any) -> pd.DataFrame:
 
 
 def draw_case(key: PRNGKeyArray, cell: Mapping[str, Array], size: int) -> tuple[Curve, Array, Prior]:
-    """A curve that depends on the seed and the system alone, the mask of its first N0 readings, and the prior."""
+    """A curve that depends on the seed and system alone, a mask of its first N0 readings, and the prior."""
     key = jax.random.fold_in(key, cell["system"])
     boundary = jnp.where(cell["boundary"] < 0, draw_curve(key, 1).boundary, cell["boundary"])
     curve = draw_curve(key, size, boundary)

@@ -45,7 +45,7 @@ def line_scores(
 def choose_line(lines: Lines, prior: Prior) -> Float[Array, "2"]:
     """The MAP (slope, intercept), under independent Gaussian priors on the two.
 
-    `prior.centre` and `prior.width` give the slope's and then the intercept's. A width of zero returns the centre.
+    The prior's centre and width are (the slope's, the intercept's). A width of zero returns the centre.
     """
     dtype = lines.scores.dtype
     centre, sigma0 = (jnp.broadcast_to(jnp.asarray(part, dtype), (2,)) for part in prior[:2])

@@ -35,7 +35,8 @@ def scores_along(
     position = jnp.where(mask, position, jnp.inf)
     order = jnp.argsort(position)
     order = jnp.stack([order, order[::-1]])
-    left, right = jax.vmap(prefix_log_likelihoods, (None, 0, 0, 0))(kernel, x[order], y[order], mask[order])
+    ordered = (jnp.asarray(rows)[order] for rows in (x, y, mask))
+    left, right = jax.vmap(prefix_log_likelihoods, (None, 0, 0, 0))(kernel, *ordered)
     below = (position <= thresholds[:, None]).sum(1)
     return jnp.where(
         jnp.minimum(below, mask.sum() - below) >= min_leaf, (left + right[::-1])[below], -jnp.inf
@@ -88,7 +89,7 @@ def candidate_splits(
 
 
 class Split(NamedTuple):
-    """Rows with x[column] <= threshold go left. `score` lacks the penalty, and is -inf if no split is admissible."""
+    """Rows with x[column] <= threshold go left. `score` has no penalty; -inf means no split."""
 
     column: Int[Array, ""]
     threshold: Float[Array, ""]

@@ -30,7 +30,7 @@ def _kernel(logs: Float[Array, "d+2"], count: Int[Array, ""], family: Family) ->
 
 
 def _loss(size: int, family: Family, logs: Array, x: Array, y: Array, count: Array) -> tuple[Array, Array]:
-    """-log p(y) of the first `count` <= `size` rows, and its gradient tr((K^-1 - a a^T) dK) / 2, a = K^-1 y."""
+    """-log p(y) of the first `count` rows, and its gradient tr((K^-1 - a a^T) dK) / 2 with a = K^-1 y."""
     x, y, mask = x[:size], y[:size], jnp.arange(size) < count
     matrix, pull_back = jax.vjp(lambda logs: isolate(_kernel(logs, count, family).gram(x), mask), logs)
     factor = cholesky(matrix)

@@ -29,7 +29,7 @@ class Minimum(NamedTuple):
 class _State(NamedTuple):
     best: Minimum
     gradient: Float[Array, "p"]
-    trial: Float[Array, "p"]
+    direction: Float[Array, "p"]
     pairs: Float[Array, "history 2 p"]  # changes of point and of gradient, newest first
 
 
@@ -65,17 +65,19 @@ def minimize_bounded(
     tolerance: float = 1e-4,
     most_evaluations: int = 200,
 ) -> Minimum:
-    """Minimise `objective(point) -> (value, gradient)` over lower <= point <= upper, for variables of order one.
+    """Minimise `objective(point) -> (value, gradient)` over lower <= point <= upper.
 
-    It stops when the projected gradient falls below 100 `tolerance`, or when a full step gains, or a
-    shortened one promises, less than `tolerance`. A point where the objective is not finite is refused.
+    The variables should be of order one. It stops when the projected gradient is below 100 `tolerance`, or
+    when the last step gained and the next promises less than `tolerance`. A point where the objective is
+    not finite is refused.
     """
 
     def turn(state: _State) -> _State:
-        best, gradient, trial, pairs = state
+        best, gradient, direction, pairs = state
+        trial = jnp.clip(best.point + direction, lower, upper)
         value, trial_gradient = objective(trial)
         step = trial - best.point
-        promised = (gradient * step).sum()
+        promised = jnp.minimum((gradient * step).sum(), 0)
         finite = jnp.isfinite(value + trial_gradient.sum())
         accept = finite & (value <= best.value + _ARMIJO * promised)
 
@@ -84,30 +86,28 @@ def minimize_bounded(
         pairs = jnp.where(accept, jnp.concatenate([pair[None], pairs[:-1]]), pairs)
         gradient = jnp.where(accept, trial_gradient, gradient)
         free = jnp.where(gradient > 0, point > lower, point < upper)
-        onward = jnp.clip(point + _direction(gradient, pairs, free), lower, upper)
-        # Clipping can turn the step uphill; the projected gradient never is.
-        downhill = jnp.clip(point - gradient / (1 + jnp.abs(gradient).max()), lower, upper)
-        onward = jnp.where((gradient * (onward - point)).sum() < 0, onward, downhill)
         # After a refusal, go to the minimum of the parabola through both values.
-        shorter = jnp.where(
-            finite, jnp.clip(-promised / (2 * (value - best.value - promised)), 0.1, 0.5), 0.25
+        shorter = jnp.where(finite, -promised / (2 * (value - best.value - promised)), 0.25)
+        direction = jnp.where(
+            accept, _direction(gradient, pairs, free), jnp.clip(shorter, 0.1, 0.5) * direction
         )
 
         flat = jnp.abs(jnp.where(free, gradient, 0)).max() < 100 * tolerance
-        spent = jnp.maximum(best.value - value, -(gradient * (onward - point)).sum()) < tolerance
-        converged = jnp.where(accept, flat | spent, -promised < tolerance)
-        return _State(
-            Minimum(point, jnp.where(accept, value, best.value), best.evaluations + 1, converged),
-            gradient,
-            jnp.where(accept, onward, point + shorter * step),
-            pairs,
-        )
+        gained = jnp.where(accept, best.value - value, 0)
+        converged = flat | (jnp.maximum(gained, -(gradient * direction).sum()) < tolerance)
+        best = Minimum(point, jnp.where(accept, value, best.value), best.evaluations + 1, converged)
+        return _State(best, gradient, direction, pairs)
 
     start = jnp.clip(start, lower, upper)
     unseen = Minimum(start, jnp.asarray(jnp.inf, start.dtype), jnp.int32(0), jnp.asarray(False))
     best = jax.lax.while_loop(
         lambda state: ~state.best.converged & (state.best.evaluations < most_evaluations),
         turn,
-        _State(unseen, jnp.zeros_like(start), start, jnp.zeros((_HISTORY, 2, len(start)), start.dtype)),
+        _State(
+            unseen,
+            jnp.zeros_like(start),
+            jnp.zeros_like(start),
+            jnp.zeros((_HISTORY, 2, len(start)), start.dtype),
+        ),
     ).best
     return best._replace(converged=best.converged & jnp.isfinite(best.value))

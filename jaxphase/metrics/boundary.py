@@ -13,7 +13,7 @@ def hausdorff(a: Float[Array, "n d"], b: Float[Array, "m d"]) -> Float[Array, ""
 
 
 def line_points(line: Float[Array, "2"], count: int = 101) -> Float[Array, "count 2"]:
-    """Points of x2 = slope * x1 + intercept over 0 <= x1 <= 1. Where it leaves the square, the edge stands in."""
+    """Points of x2 = slope * x1 + intercept over 0 <= x1 <= 1. Outside the square, its edge stands in."""
     across = jnp.linspace(0, 1, count, dtype=line.dtype)
     return jnp.column_stack([across, jnp.clip(line[0] * across + line[1], 0, 1)])
 

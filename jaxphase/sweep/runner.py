@@ -81,7 +81,7 @@ def _compile(
     steps: int,
     memory: float,
 ) -> tuple[Any, int]:
-    """The program for one chunk and the chunk's rows, made narrower until the local devices fit in `memory`."""
+    """The program for one chunk and the chunk's rows, narrowed until the local devices fit in `memory`."""
     while True:
         size = mesh.size * width * steps
         program = sweep_chunk.lower(
