@@ -37,7 +37,11 @@ def command(
 ) -> None:
     """Try a campaign on a known diagram, to see how many experiments it needs."""
     with progress("Simulating") as update:
+        from jaxphase.sweep import use_all_cores
         from jaxphase.workflows.simulate import simulate
+
+        if repeats > 1:
+            use_all_cores()
 
         result = simulate(
             grid,

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from jaxphase.report.diagram import Marks, draw_fields, draw_values
+from jaxphase.report.diagram import draw_fields, draw_values
+from jaxphase.report.marks import Marks
 from jaxphase.report.style import new_figure, plain
 from jaxphase.tables.labels import FAILED, PENDING
 from jaxphase.workflows.phase_map import PhaseMap
@@ -29,7 +30,7 @@ def figures(result: PhaseMap) -> dict[str, Figure]:
     }
     seen = np.array([survey.fields.index(label) for label in result.labels], int)
     marks = Marks({kind: group for kind, group in points.items() if len(group)}, seen)
-    common: dict[str, Any] = {"marks": marks, "sections": result.sections}
+    common: dict[str, Any] = {"marks": marks, "uncertainty": survey.uncertainty, "sections": result.sections}
     fields = draw_fields(
         pool.axes, pool.points, survey.field, survey.fields, inferred=survey.inferred, **common
     )

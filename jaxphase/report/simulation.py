@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from jaxphase.report.diagram import Marks, draw_fields
+from jaxphase.report.diagram import draw_fields
+from jaxphase.report.marks import Marks
 from jaxphase.report.style import BLUE, GREY, RED, new_figure, render
 from jaxphase.workflows.sections import Section, cut
 from jaxphase.workflows.simulate import Simulation
@@ -60,6 +61,7 @@ def _round(result: Simulation, number: int, sections: list[Section]) -> Figure:
         result.points,
         result.replay.field[number],
         names,
+        uncertainty=result.replay.uncertainty[number],
         marks=Marks({"measured": result.points[measured]}, truth[measured]),
         inferred=~np.isin(np.arange(len(names)), truth[measured]),
         title=f"{len(measured)} labels: macro-F1 {score['macro_f1']:.3f}",

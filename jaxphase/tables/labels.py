@@ -11,7 +11,7 @@ from jaxphase.tables import cells, headers
 from jaxphase.tables.table import Table
 
 PENDING, FAILED = "pending", "failed"
-MAX_FIELDS = 200
+MAX_FIELDS = 128
 
 _BLANK = (cells.MISSING - {"none"}) | cells.DASHES | {"tbd"}
 _STATUS = re.compile(rf"({PENDING}|{FAILED})(?![\w+]| \+).*", re.IGNORECASE)

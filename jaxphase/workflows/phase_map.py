@@ -15,8 +15,8 @@ from jaxphase.workflows.result import Result, count
 from jaxphase.workflows.sections import Section, cut, trace
 from jaxphase.workflows.survey import Survey
 
-# A measurement is worth repeating when its label is at least this likely to be wrong.
-DOUBTFUL = 0.3
+# A measurement is worth repeating when its label is more than this likely to be wrong.
+DOUBTFUL = 0.5
 UNKNOWN = "unknown"
 
 
@@ -107,7 +107,7 @@ class PhaseMap(Result):
     def doubtful(self) -> np.ndarray:
         """Positions among the measurements of those worth repeating, most doubtful first."""
         order = np.argsort(-self.survey.doubt, kind="stable")
-        return order[self.survey.doubt[order] >= DOUBTFUL]
+        return order[self.survey.doubt[order] > DOUBTFUL]
 
     @property
     def repeat(self) -> pd.DataFrame:
@@ -140,7 +140,9 @@ class PhaseMap(Result):
     def boundaries(self) -> pd.DataFrame:
         """Field boundaries as polylines, one row per vertex, on each plane of the figure."""
         lines = [
-            line for section in self.sections for line in trace(section, self.survey.field[section.rows])
+            line
+            for section in self.sections
+            for line in trace(section, self.survey.field, self.survey.uncertainty)
         ]
         sizes = [len(vertices) for _, _, vertices in lines]
         names = np.array(self.fields, object)

@@ -55,6 +55,15 @@ class Section:
         sides = flat[triangles[:, 1:]] - flat[triangles[:, :1]]
         return nodes, flat, triangles[np.abs(np.linalg.det(sides)) > 1e-12]
 
+    def depth(self, uncertainty: np.ndarray | None) -> np.ndarray:
+        """How deep each node lies in its field: half the log odds over the runner-up, from 1 - margin."""
+        nodes = self.rows[self.mesh[0]]
+        return (
+            np.ones(len(nodes))
+            if uncertainty is None
+            else np.arctanh(np.clip(1 - uncertainty[nodes], 0.01, 0.999))
+        )
+
 
 def cut(space: Space, points: np.ndarray) -> list[Section]:
     """One section if the points lie on a plane, and else up to `MAX_SECTIONS` well-spread ones."""
@@ -113,14 +122,23 @@ def _choose_plane(space: Space, points: np.ndarray) -> tuple[tuple[int, ...], tu
     return tuple(free), tuple(order[2:])
 
 
-def trace(section: Section, field: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
+def trace(
+    section: Section, field: np.ndarray, uncertainty: np.ndarray | None = None
+) -> list[tuple[int, int, np.ndarray]]:
     """Each boundary as the two fields that it parts and its vertices, in the columns of the points.
 
-    `field` holds an index for each of the section's points. A boundary passes midway between neighbours
-    that differ, and through the centre of a triangle whose corners all differ.
+    `field` and `uncertainty` cover all points, not only the section's. A boundary passes between neighbours
+    that differ, nearer to the less certain, and through the centre of a triangle whose corners all differ.
     """
     nodes, _, triangles = section.mesh
-    label = field[nodes]
+    label, depth, places = field[section.rows][nodes], section.depth(uncertainty), section.points[nodes]
+
+    def place(vertex: tuple[int, ...]) -> np.ndarray:
+        if len(vertex) == 3:
+            return places[list(vertex)].mean(0)
+        i, j = vertex
+        return places[i] + (places[j] - places[i]) * depth[i] / (depth[i] + depth[j])
+
     corners = label[triangles]
     links: dict[tuple[int, int], dict[Any, list]] = defaultdict(lambda: defaultdict(list))
     for a, b, c in np.sort(triangles[(corners != corners[:, :1]).any(1)]).tolist():
@@ -139,5 +157,5 @@ def trace(section: Section, field: np.ndarray) -> list[tuple[int, int, np.ndarra
                 path.append(neighbours[path[-1]].pop())
                 neighbours[path[-1]].remove(path[-2])
             if len(path) > 1:
-                lines.append((low, high, np.array([section.points[nodes[list(v)]].mean(0) for v in path])))
+                lines.append((low, high, np.array([place(vertex) for vertex in path])))
     return lines

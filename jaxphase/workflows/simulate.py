@@ -165,6 +165,7 @@ def simulate(
         batch=batch,
         model=model,
         strategy=strategy,
+        geometry=max(len(space.components) - 1, 0) + len(space.conditions) <= 2,
         seeds=range(seed, seed + repeats),
         progress=progress,
     )

@@ -7,7 +7,8 @@ from matplotlib.image import imread
 
 from jaxphase.geometry.lattice import simplex_lattice
 from jaxphase.geometry.space import Space
-from jaxphase.report.diagram import Marks, draw_fields, draw_values
+from jaxphase.report.diagram import draw_fields, draw_values
+from jaxphase.report.marks import Marks
 from jaxphase.report.style import FILLS, render
 from jaxphase.tables import Axes
 

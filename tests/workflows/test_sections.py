@@ -35,3 +35,11 @@ def test_a_line_through_a_ternary_is_one_axis():
     assert (section.free, section.fixed) == ((0,), ())
     ((_, _, line),) = trace(section, (x > 0.45).astype(int))
     np.testing.assert_allclose(line[:, 0], 0.45)
+
+
+def test_uncertainty_places_a_boundary_between_grid_points():
+    x = np.linspace(0, 1, 11)
+    (section,) = cut(Space((), ("x",)), x[:, None])
+    margin = np.tanh(10 * np.abs(x - 0.43))
+    ((_, _, line),) = trace(section, (x > 0.43).astype(int), 1 - margin)
+    np.testing.assert_allclose(line, 0.43)
