@@ -12,9 +12,16 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, PRNGKeyArray
 
-from jaxphase.boundary import Prior, draw_curve, fit_tree, locate, predict_tree
-from jaxphase.boundary.acquisition import expected_improvement, improving_batch
-from jaxphase.boundary.averaging import predict_across
+from jaxphase.boundary import (
+    Prior,
+    draw_curve,
+    expected_improvement,
+    fit_tree,
+    improving_batch,
+    locate,
+    predict_across,
+    predict_tree,
+)
 from jaxphase.sweep import grid
 from studies.common import Study, main
 from studies.summaries import draw_methods, means, panels, with_legend

@@ -7,8 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from jaxphase.boundary import Prior, fit_tree, locate, predict_tree
-from jaxphase.boundary.averaging import predict_across
+from jaxphase.boundary import Prior, fit_tree, locate, predict_across, predict_tree
 from studies.common import Study, main
 from studies.summaries import SHOWN, against_mle, draw_methods, means, panels, with_legend
 from studies.thresholds import VARIANTS, cells, draw_case, outcome, stacked_priors, sweep_thresholds

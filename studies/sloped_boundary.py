@@ -8,8 +8,15 @@ import jax.numpy as jnp
 import pandas as pd
 from jaxtyping import Array, PRNGKeyArray
 
-from jaxphase.boundary import PAPER_METHODS, Prior, choose_line, draw_slice, fit_region, line_scores
-from jaxphase.boundary.planes import line_posterior
+from jaxphase.boundary import (
+    PAPER_METHODS,
+    Prior,
+    choose_line,
+    draw_slice,
+    fit_region,
+    line_posterior,
+    line_scores,
+)
 from jaxphase.metrics.boundary import hausdorff, line_points, region_scores
 from jaxphase.sweep import grid
 from studies.common import Study, main

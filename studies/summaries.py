@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
@@ -92,10 +93,10 @@ def draw_methods(axes: Axes, table: pd.DataFrame, x: str, y: str = "mean", **set
 
 def with_legend(figure: Figure) -> Figure:
     """One legend below all the panels."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     columns = min(len(entries), int(figure.get_figwidth() / 1.5))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    figure.legend(handles=entries.values(), loc="outside lower center", ncols=columns)
     return figure

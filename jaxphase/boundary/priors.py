@@ -37,7 +37,7 @@ def scale_prior(prior: Prior, low: ArrayLike, high: ArrayLike) -> Prior:
 
 def adaptive_width(sigma0: ArrayLike, count: ArrayLike, n_cross: ArrayLike = N_CROSS) -> Array:
     """sigma(N) = sigma0 sqrt(1 + N / N_cross), for a node that holds N = `count` measurements."""
-    return sigma0 * jnp.sqrt(1 + jnp.divide(count, n_cross))
+    return jnp.sqrt(1 + jnp.divide(count, n_cross)) * sigma0
 
 
 def map_penalty(threshold: ArrayLike, centre: ArrayLike, width: ArrayLike) -> Array:

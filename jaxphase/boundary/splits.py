@@ -1,5 +1,6 @@
 """The score of every threshold, from two factorisations, and the MAP choice among them."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -56,7 +57,8 @@ def split_scores(
     thresholds = threshold_grid(x.dtype) if thresholds is None else thresholds
     thresholds = jnp.broadcast_to(thresholds, (x.shape[1], thresholds.shape[-1]))
     # One column at a time bounds the memory of a large table.
-    return jax.lax.map(lambda column: scores_along(kernel, x, y, mask, *column, min_leaf), (x.T, thresholds))
+    along = partial(scores_along, kernel, x, y, mask, min_leaf=min_leaf)
+    return jax.lax.map(lambda column: along(*column), (x.T, thresholds))
 
 
 class Candidates(NamedTuple):

@@ -47,7 +47,7 @@ def sklearn_tree(
 
 
 def numpy_scores(lengths: np.ndarray, noise: float, x: np.ndarray, y: np.ndarray, workers: int) -> np.ndarray:
-    """Scores (run, kernel, threshold) for runs of one size, by two factorisations, in blocks that fit the cache."""
+    """Scores (run, kernel, threshold) for runs of one size, in blocks that fit the cache."""
     runs, n = x.shape
     order = np.argsort(x, axis=1)
     x, y = np.take_along_axis(x, order, 1), np.take_along_axis(y, order, 1)
@@ -63,7 +63,7 @@ def numpy_scores(lengths: np.ndarray, noise: float, x: np.ndarray, y: np.ndarray
         both[..., n, n] = 1e200
         factor = np.linalg.cholesky(both)
         terms = -0.5 * factor[..., n, :n] ** 2 - np.log(np.diagonal(factor, 0, -2, -1)[..., :n])
-        left, right = np.cumulative_sum(terms, axis=-1, include_initial=True)
+        left, right = np.cumsum(np.insert(terms, 0, 0, axis=-1), axis=-1)
         return left + right[..., ::-1] - n / 2 * np.log(2 * np.pi)
 
     blocks = np.array_split(np.arange(runs), max(1, min(runs, runs * len(lengths) * n**2 // 50_000)))

@@ -1,0 +1,97 @@
+import importlib
+import sys
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxphase.sweep import sweep
+from studies import all as every_study
+from studies import thresholds
+from studies.common import main
+from studies.summaries import against_mle
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_compiler():
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
+def compiled():
+    """The names of the programs that XLA compiles during a test."""
+    names = []
+
+    def listen(event, seconds, fun_name="", **_):
+        if event.endswith("backend_compile_duration"):
+            names.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield names
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+def quick(name, out, *options):
+    main(importlib.import_module(f"studies.{name}").run, name, argv=["--out", str(out), "--quick", *options])
+    return pd.read_csv(out / "runs.csv")
+
+
+@pytest.mark.parametrize("name", every_study.BOUNDARY)
+def test_a_quick_study_compiles_once_and_writes_rows_tables_and_figures(name, tmp_path, compiled):
+    rows = quick(name, tmp_path)
+    # Four studies share one program, which only the first of them compiles.
+    shares = name in ("convergence", "bias_envelopes", "prior_width", "database_priors")
+    assert sum("sweep_chunk" in program for program in compiled) in ((0, 1) if shares else (1,))
+    assert {"mle", "map_adaptive", "posterior"} <= set(rows.method)
+    scored = rows.query("truth <= 1") if "truth" in rows else rows
+    assert scored["gap" if name == "closed_loop" else "hausdorff"].between(0, 2).all()
+    assert len(list(tmp_path.glob("*.csv"))) > 1 and (tmp_path / f"{name}.png").stat().st_size > 10_000
+    assert not (tmp_path / ".chunks").exists()
+    if name == "cold_start":
+        assert list(rows)[:5] == ["system", "seed", "n0", "method", "hausdorff"]
+        assert rows.system.nunique() == 6 and not rows.duplicated(["system", "seed", "n0", "method"]).any()
+        assert (rows.groupby(["system", "seed"]).truth.nunique() == 1).all()
+
+
+def test_float32_under_vmap_gives_the_conclusions_of_float64(tmp_path):
+    double = quick("prior_width", tmp_path / "double", "--seeds", "4")
+    single = quick("prior_width", tmp_path / "single", "--seeds", "4", "--float32", "--width", "3")
+    assert (np.abs(single.estimate - double.estimate) < 1e-3).mean() > 0.95
+    errors = [rows.groupby("method").hausdorff.mean() for rows in (single, double)]
+    np.testing.assert_allclose(*errors, rtol=0.15)
+    assert all(error.posterior < error.map_adaptive < error.mle for error in errors)
+
+
+def test_ten_times_the_seeds_fit_the_same_memory_cap():
+    for seeds in (2, 20):
+        table = thresholds.cells(range(seeds), [15])
+        with jax.enable_x64(True):
+            rows = sweep(thresholds.root_split_run(15), table, chunk=6, memory=1e7)
+        assert np.isfinite(rows["hausdorff"]).all() and len(rows["hausdorff"]) == 6 * seeds
+
+
+def test_paired_statistics_on_a_known_table():
+    errors = {"mle": [0.5] * 6, "map_fixed": [0.4, 0.3, 0.2, 0.1, 0.0, 0.5]}
+    rows = pd.DataFrame(errors).rename_axis("seed").reset_index().melt("seed", None, "method", "hausdorff")
+    found = against_mle(rows.assign(system="A", n0=10), ["n0"]).iloc[0]
+    # Five gains and one tie: the one-sided p is 1 / 2^5.
+    assert [found.better, found.tied, found["median"], found.p] == pytest.approx([5 / 6, 1 / 6, 0.25, 1 / 32])
+
+
+def test_the_command_for_all_goes_on_after_a_failure_and_names_it(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr("subprocess.call", lambda command: calls.append(command) or len(calls) == 1)
+    with pytest.raises(SystemExit, match="failed: cold_start$"):
+        every_study.main(["--out", str(tmp_path), "--quick"])
+    assert len(calls) == len(every_study.STUDIES)
+    assert calls[1] == [
+        sys.executable,
+        "-m",
+        "studies.convergence",
+        "--out",
+        tmp_path / "convergence",
+        "--quick",
+    ]
