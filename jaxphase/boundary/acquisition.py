@@ -8,8 +8,8 @@ from jax.scipy.special import entr
 from jax.scipy.stats import norm
 from jaxtyping import Array, Float, Int
 
-# What a gap as wide as the whole range is worth, in nats. It decides once the boundaries are pinned down.
-EXPLORATION = 1.0
+# What a gap as wide as the whole range is worth, in nats, beside a certain boundary and with none in sight.
+EXPLORATION = (0.1, 3.0)
 
 
 @jax.jit
@@ -44,13 +44,16 @@ def locating_batch(
     where it is zero, a candidate is chosen only if no other is left.
     """
     above = (side == 1).astype(points.dtype)
+    # Once a batch has told all draws apart, the rest of it spreads out along the boundaries.
+    unsure = exists @ (entr(above.mean(1)) + entr(1 - above.mean(1)))
+    worth = EXPLORATION[0] + EXPLORATION[1] * (1 - exists.max()) + unsure
 
     def choose(state: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], Array]:
         outcome, spacing = state
         alike = (outcome[:, :, None] == outcome[:, None, :]).astype(points.dtype)
         share = alike @ above / alike.sum(-1, keepdims=True)
         gain = exists @ (entr(share) + entr(1 - share)).mean(1)
-        index = jnp.argmax(jnp.where(spacing > 0, gain + EXPLORATION * spacing, -1))
+        index = jnp.argmax(jnp.where(spacing > 0, gain + worth * spacing, -1))
         seen = side[:, :, index]
         outcome = jnp.argmax((alike > 0) & (seen[:, :, None] == seen[:, None, :]), axis=-1).astype(
             outcome.dtype

@@ -16,7 +16,7 @@ from jaxtyping import Array, Bool, Float
 # set by the log score on a broad simulated family of jumps, kinks and smooth curves, and rounded.
 CURVES = np.array(
     [
-        (0.1, 5.0, 0.13),  # flat
+        (0.1, 0.9, 0.13),  # flat
         (1.5, 0.6, 0.16),  # gentle and nearly straight
         (10.0, 0.03, 0.08),  # straight
         (30.0, 0.3, 0.06),  # a steep ramp, or a parabola

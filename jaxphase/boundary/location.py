@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax.nn import logsumexp
+from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 LEVEL = 0.9
-FLAT_SHARE = 0.1
+FLAT_SHARE = 0.07
 CONFLICT_WIDTHS = 3.0
 
 
@@ -24,23 +25,22 @@ def as_guesses(prior: tuple[ArrayLike, ArrayLike] | None, dtype: jnp.dtype) -> G
     return Guesses(jnp.atleast_1d(jnp.asarray(centre, dtype)), jnp.atleast_1d(jnp.asarray(width, dtype)))
 
 
-def _student_cdf(z: Array) -> Array:
-    """Student's t with 3 degrees of freedom."""
+def _guess_cdf(z: Array) -> Array:
     t = z / 3**0.5
-    return 0.5 + (t / (1 + t * t) + jnp.arctan(t)) / jnp.pi
+    return (ndtr(z) + 0.5 + (t / (1 + t * t) + jnp.arctan(t)) / jnp.pi) / 2
 
 
 def prior_mass(edges: Float[Array, " cells+1"], guesses: Guesses) -> Float[Array, " cells"]:
     """Prior probability of each cell of the unit interval.
 
     The broad part is 0.9 Beta(3, 3) + 0.1 uniform, since a range is chosen to bracket its boundary. With
-    guesses it keeps a tenth of the mass, and the rest is Student's t (3 degrees of freedom) about each, so
-    that data can overrule them.
+    guesses it keeps 7% of the mass, so that data can overrule them. The rest lies about each guess, half as a
+    normal and half as Student's t with 3 degrees of freedom.
     """
     middle = (edges[:-1] + edges[1:]) / 2
     broad = jnp.diff(edges) * (0.1 + 0.9 * 30 * (middle * (1 - middle)) ** 2)
     present = guesses.width > 0
-    cdf = _student_cdf((edges[:, None] - guesses.centre) / jnp.where(present, guesses.width, 1))
+    cdf = _guess_cdf((edges[:, None] - guesses.centre) / jnp.where(present, guesses.width, 1))
     near = jnp.sum(jnp.where(present, jnp.diff(cdf, axis=0), 0), axis=1)
     mass = jnp.where(present.any(), FLAT_SHARE * broad + (1 - FLAT_SHARE) * near, broad)
     mass = jnp.maximum(mass, 0)

@@ -18,7 +18,8 @@ from jaxphase.boundary.series import Series, prepare
 
 # Prior shares of the kinds of boundary, and of bends among smooth curves.
 JUMP, STEP, KINK = 0.3, 0.4, 0.3
-BEND = 0.3
+BEND = 0.2
+STRAIGHT = 0.8  # the chance that each side of a kink is nearly straight
 PRIOR_ODDS = 0.6
 # The size of a jump is normal about plus or minus this, in standard deviations of the response.
 JUMP_SIZE, JUMP_SPREAD = 3.0, 1.7
@@ -35,6 +36,8 @@ class Evidence(NamedTuple):
     """Not a logarithm: the share of `boundary` that kinks make up."""
     support: Array
     """The number of the segment's readings on the cell's emptier side."""
+    whole: Float[Array, " cells"]
+    """The log marginal likelihood of that one smooth curve."""
 
 
 def _normal(gap: Array, variance: Array) -> Array:
@@ -63,15 +66,17 @@ def _over_noise(states: State, weight: Array) -> State:
     return State(f, v, b, *map(average, spread), log_likelihood=f)
 
 
-def _joins(left: State, right: State, width: Array, slope: Array) -> Float[Array, "3 cells"]:
+def _joins(
+    left: State, right: State, width: Array, slope: Array, beside_kink: Array
+) -> Float[Array, "3 cells"]:
     """Prior density of the sides' mismatch under (jump or step, kink, bend), averaged over pairs of curves.
 
     The states are (curve, cell), with each curve's weight in place of the log likelihood. `right` was filtered
     backwards, so its slope has the opposite sign.
     """
 
-    def add(total: list[Array], curve: tuple[State, Array]) -> tuple[list[Array], None]:
-        one, own_slope = curve
+    def add(total: list[Array], curve: tuple[State, Array, Array]) -> tuple[list[Array], None]:
+        one, own_slope, own_weight = curve
         gap, turn = one.f - right.f, one.v + right.v
         # Across a cell the gap changes by turn * width, which matters for a sharp kink.
         ff = jnp.maximum(one.ff + right.ff, 1e-9) + (turn * width) ** 2 / 12
@@ -79,11 +84,15 @@ def _joins(left: State, right: State, width: Array, slope: Array) -> Float[Array
         same_slope = jnp.exp(-(turn**2) / (2 * vv)) * jnp.sqrt((own_slope**2 + slope**2) / vv)
         level_gap, level_ff = gap - fv / vv * turn, jnp.maximum(ff - fv**2 / vv, 1e-3 * ff)
         jump = JUMP * _jump_density(gap, ff) + STEP * same_slope * _jump_density(level_gap, level_ff)
-        joins = (jump, KINK * _normal(gap, ff), same_slope * _normal(level_gap, level_ff))
+        joins = (
+            jump,
+            KINK * own_weight * beside_kink * _normal(gap, ff),
+            same_slope * _normal(level_gap, level_ff),
+        )
         return [old + one.log_likelihood * new for old, new in zip(total, joins, strict=True)], None
 
     # A loop, because XLA does not vectorise this arithmetic once it is fused into a sum over both curves.
-    total, _ = jax.lax.scan(add, [jnp.zeros_like(right.f)] * 3, (left, slope))
+    total, _ = jax.lax.scan(add, [jnp.zeros_like(right.f)] * 3, (left, slope, beside_kink))
     return jnp.sum(jnp.stack(total) * right.log_likelihood, axis=1) + 1e-30
 
 
@@ -131,37 +140,39 @@ def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array,
     packed = jnp.stack(merged)
     left = extrapolate(State(*packed[:, gap, 0].mT), jnp.abs(middle - x[gap]), slope, rate)
     right = extrapolate(State(*packed[:, size - 2 - gap, 1].mT), jnp.abs(x[gap + 1] - middle), slope, rate)
-    jump, kink, bend = _joins(left, right, jnp.diff(edges), slope)
+    straight = jnp.sum(jnp.where(rate < 1, curve_prior, 0))
+    beside_kink = jnp.where(rate < 1, STRAIGHT / straight, (1 - STRAIGHT) / (1 - straight))
+    jump, kink, bend = _joins(left, right, jnp.diff(edges), slope, beside_kink)
 
     own = jnp.sum(middle[:, None] > cuts, axis=1)
     runs = jnp.arange(cuts.size + 1)
     stops = jnp.cumsum(jnp.sum(segment[:, None] == runs, axis=0))
     start, stop = jnp.concatenate([jnp.zeros(1, stops.dtype), stops])[own], stops[own]
     support = jnp.minimum(below - start, stop - below)
-    split = apart[gap] - whole[jnp.maximum(stop - 1, 0)]
+    whole = whole[jnp.maximum(stop - 1, 0)]
+    split = apart[gap] - whole
     return Evidence(
         boundary=jnp.where(support > 0, split + jnp.log(jump + kink), 0),
         bend=jnp.where(support > 0, split + jnp.log(bend), 0),
         kink=jnp.where(support > 0, kink / (jump + kink), KINK),
         support=support,
+        whole=whole,
     )
+
+
+def log_smooth(found: Evidence, edges: Array, within: Array) -> Float[Array, ""]:
+    """The log Bayes factor of every way for one segment to have no boundary: plain, bent, or with a stray end."""
+    width = jnp.where(within, jnp.diff(edges), 0)
+    lone = jnp.where(found.support == 1, width, 0)
+    factors = jnp.stack([jnp.zeros_like(width), found.bend, found.boundary])
+    shares = [(1 - BEND, width), (BEND, width), (2 * STRAY_END, lone)]
+    return logsumexp(factors, b=jnp.stack([share * cells / (cells.sum() + 1e-9) for share, cells in shares]))
 
 
 def log_odds(found: Evidence, edges: Array, prior: Array, within: Array) -> Float[Array, " cells"]:
     """Posterior odds of a boundary in each cell of one segment, against none in it."""
-    width = jnp.where(within, jnp.diff(edges), 0)
-    lone = jnp.where(found.support == 1, width, 0)
-    smooth = logsumexp(
-        jnp.concatenate([jnp.zeros(1, edges.dtype), found.bend, found.boundary]),
-        b=jnp.concatenate(
-            [
-                jnp.full(1, 1 - BEND, edges.dtype),
-                BEND * width / jnp.maximum(width.sum(), 1e-9),
-                2 * STRAY_END * lone / jnp.maximum(lone.sum(), 1e-9),
-            ]
-        ),
-    )
-    return jnp.log(jnp.where(within, PRIOR_ODDS * prior, 0)) + found.boundary - smooth
+    odds = jnp.log(PRIOR_ODDS * prior) + found.boundary - log_smooth(found, edges, within)
+    return jnp.where(within, odds, -jnp.inf)
 
 
 @jax.jit

@@ -31,12 +31,8 @@ def command(
         list[str] | None,
         typer.Option(metavar="EL=AMOUNT", help="For the database: an element that has no column."),
     ] = None,
-    include: Annotated[
-        str | None, typer.Option(metavar="PHASES", help="Use only these database phases.")
-    ] = None,
-    exclude: Annotated[
-        str | None, typer.Option(metavar="PHASES", help="Leave out these database phases.")
-    ] = None,
+    include: common.Include = None,
+    exclude: common.Exclude = None,
     method: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="mle, prior, map_fixed or map_adaptive, in place of the default."),
@@ -45,18 +41,8 @@ def command(
         str, typer.Option(metavar="boundary|max|min", help="What the next experiments are for.")
     ] = "boundary",
     batch: common.Batch = 5,
-    step: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[COL=]STEP", help="The grid or weighing step, in the table's units. May be repeated."
-        ),
-    ] = None,
-    range: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COL=LOW:HIGH", help="Limits on a column, in the table's units. May be repeated."
-        ),
-    ] = None,
+    step: common.Step = None,
+    range: common.Range = None,
     min_leaf: Annotated[int, typer.Option(help="With --method: the fewest measurements in a leaf.")] = 5,
     depth: Annotated[int, typer.Option(help="With --method: the most levels of splits.")] = 3,
     formats: common.Formats = None,

@@ -109,7 +109,7 @@ def _draw_belief(axes: Axes, result: BoundaryFit, column: int) -> None:
     places = model.problem.to_user(edges, column)
     prior = model.prior(column, edges)
     if prior is not None:
-        axes.stairs(prior / prior.max(), places, color=GREY, ls="--", baseline=None, label="prior")
+        axes.plot((places[:-1] + places[1:]) / 2, prior / prior.max(), color=GREY, ls="--", label="prior")
     for cut in model.ranked:
         if _is_shown(result, cut, column):
             mass = np.diff(np.interp(edges, cut.posterior.edges, np.append(0, np.cumsum(cut.posterior.mass))))

@@ -30,7 +30,7 @@ def fit_boundaries(
     *,
     prior: Priors = None,
     database: Databases = None,
-    temperature: float | None = None,
+    temperature: float | str | None = None,
     components: str | Sequence[str] | None = None,
     fixed: str | Sequence[str] | Mapping[str, float] | None = None,
     include: str | Sequence[str] | None = None,

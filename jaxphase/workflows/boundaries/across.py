@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from jaxphase.boundary.location import Guesses, Posterior, summarise
 from jaxphase.boundary.planes import HINGE, JUMP, TILT
+from jaxphase.boundary.posterior import PRIOR_ODDS
 from jaxphase.boundary.surface import precision
 from jaxphase.workflows.boundaries.along import FURTHER, MAX_BOUNDARIES
 from jaxphase.workflows.boundaries.cuts import ABOVE, BELOW, DRAWS, LEVELS, Cut
@@ -163,7 +164,7 @@ def search_across(surfaces: Surfaces) -> list[Cut]:
             continue
         planes, best = found
         # The prior odds of a further boundary fall with the region's share of the table.
-        shift = np.log(FURTHER * len(rows) / len(problem.y)) if parent else 0
+        shift = np.log(PRIOR_ODDS * (FURTHER * len(rows) / len(problem.y) if parent else 1))
         cut = replace(
             _as_cut(planes._replace(log_odds=planes.log_odds + shift), best, frame, guesses), parent=parent
         )

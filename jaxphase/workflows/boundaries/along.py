@@ -5,11 +5,13 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.nn import logsumexp
 from jaxtyping import Array
 
 from jaxphase.boundary.location import Guesses, Posterior, cell_edges, prior_mass, summarise
-from jaxphase.boundary.posterior import Evidence, evidence, log_odds
-from jaxphase.boundary.series import prepare
+from jaxphase.boundary.posterior import Evidence, evidence, log_odds, log_smooth
+from jaxphase.boundary.ramps import ramp_evidence
+from jaxphase.boundary.series import Series, prepare
 from jaxphase.workflows.boundaries.cuts import Cut
 from jaxphase.workflows.boundaries.problem import Problem
 from jaxphase.workflows.padding import pad
@@ -17,9 +19,12 @@ from jaxphase.workflows.padding import pad
 MAX_BOUNDARIES = 7
 # Prior odds of one more boundary, over the whole range.
 FURTHER = 0.5
+# Prior odds of a ramp; and the log odds of a jump beyond which none is looked for.
+RAMP, DECISIVE = 0.08, 8.0
 
 
 class _Weighed(NamedTuple):
+    series: Series
     edges: Array
     evidence: Evidence
     doubt: Array
@@ -30,7 +35,7 @@ def _weigh(x: Array, y: Array, mask: Array, guesses: Guesses, cuts: Array) -> _W
     series = prepare(x, y, mask)
     edges = cell_edges(series.x, guesses)
     return _Weighed(
-        edges, evidence(series, edges, cuts), jnp.zeros_like(y).at[series.order].set(series.doubt)
+        series, edges, evidence(series, edges, cuts), jnp.zeros_like(y).at[series.order].set(series.doubt)
     )
 
 
@@ -42,6 +47,15 @@ def _between(edges: Array, found: Evidence, guesses: Guesses, ends: Array) -> Po
     within = (middle > ends[0]) & (middle <= ends[1]) & (alone | (found.support > 1))
     prior = prior_mass(edges, guesses) * jnp.where(alone | (guesses.width > 0).any(), 1, FURTHER)
     return summarise(edges, log_odds(found, edges, prior, within), found.kink, guesses)
+
+
+@jax.jit
+def _knees(weighed: _Weighed, guesses: Guesses) -> list[Posterior]:
+    series, fine, found, _ = weighed
+    edges = jnp.linspace(0, 1, 65, dtype=fine.dtype)
+    smooth = found.whole[0] + log_smooth(found, fine, fine[1:] >= 0)
+    odds = ramp_evidence(series, edges, guesses) + jnp.log(RAMP) - smooth
+    return [summarise(edges, logsumexp(odds, axis), jnp.ones_like(edges[1:]), guesses) for axis in (1, 0)]
 
 
 class _Search:
@@ -58,7 +72,9 @@ class _Search:
         cuts = [float(known.location) for known in given]
         guesses = Guesses(*np.array(self.problem.guesses(self.column, cuts), np.float32))
         buffer = pad(np.array(cuts, np.float32), MAX_BOUNDARIES, 2)
-        edges, found, self.doubt = _weigh(self.x, self.y, self.mask, guesses, buffer)
+        weighed = _, edges, found, self.doubt = _weigh(self.x, self.y, self.mask, guesses, buffer)
+        if not given:
+            self.whole = weighed, guesses
         ends = np.array([-1, *cuts, 2], np.float32)
         wanted = range(len(cuts) + 1) if only is None else [only]
         return [Posterior(*map(np.asarray, _between(edges, found, guesses, ends[i : i + 2]))) for i in wanted]
@@ -74,28 +90,43 @@ class _Search:
         return found if len(found) > 1 else self.segments([])
 
     def run(self) -> list[Posterior]:
-        found = self.segments([])
+        found = self._without_stray_end()
         # The odds of all the boundaries against none. A ramp's two knees may be likely only together.
         joint = float(found[0].log_odds)
         for _ in range(MAX_BOUNDARIES - 1):
             best = max(self.segments(found), key=lambda further: further.log_odds)
             if not best.log_odds + min(joint, 0) > 0:
                 break
-            if self._mask_stray_end(found):
-                return self.run()
             count, joint = len(found), joint + float(best.log_odds)
             found = self.settle(sorted([*found, best], key=lambda known: known.location))
             if len(found) <= count:
                 break
-        return [known._replace(log_odds=np.minimum(known.log_odds, joint)) for known in found]
+        found = [known._replace(log_odds=np.minimum(known.log_odds, joint)) for known in found]
+        unsure = min(known.log_odds for known in found) < DECISIVE
+        if len(found) <= 2 and (unsure or (len(found) == 1 and found[0].kink > 0.5)):
+            return self._or_ramp(found, found[0].log_odds if len(found) == 1 else joint)
+        return found
 
-    def _mask_stray_end(self, found: list[Posterior]) -> bool:
-        """With a boundary elsewhere to explain the data, one that cuts off a single end reading is a stray."""
-        for side in (self.x <= found[0].location, self.x > found[-1].location):
+    def _or_ramp(self, found: list[Posterior], joint: float | Array) -> list[Posterior]:
+        """A ramp's two knees, if they are clearly likelier than what was found."""
+        knees = [Posterior(*map(np.asarray, knee)) for knee in _knees(*self.whole)]
+        either = np.logaddexp(joint, knees[0].log_odds)
+        if knees[0].log_odds > max(joint + 2, 0):
+            conflict = knees[0].prior_conflict & knees[1].prior_conflict
+            return [knee._replace(log_odds=either, prior_conflict=conflict) for knee in knees]
+        return [found[0]._replace(log_odds=either)] if len(found) == 1 else found
+
+    def _without_stray_end(self) -> list[Posterior]:
+        """The best single boundary. One that cuts off a lone end reading gives way if another is likelier without it."""
+        [found] = self.segments([])
+        for side in (self.x <= found.location, self.x > found.location):
             if (side & self.mask).sum() == 1 and self.mask.sum() > 6:
-                self.mask = self.mask & ~side
-                return True
-        return False
+                kept, self.mask = self.mask, self.mask & ~side
+                if self.segments([])[0].log_odds > found.log_odds:
+                    return self._without_stray_end()
+                self.mask = kept
+                return self.segments([])
+        return [found]
 
 
 def search_along(problem: Problem, column: int = 0) -> tuple[list[Cut], np.ndarray]:

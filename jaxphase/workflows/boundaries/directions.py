@@ -78,6 +78,8 @@ class PlaneSearch:
         edges, log_prior, factor, kink, support = (
             np.concatenate(p)[: len(normals)] for p in zip(*chunks, strict=True)
         )
+        # The scales were fitted to the best plane so far, which flatters it where readings are few.
+        factor = factor * data.mask.sum() / (data.mask.sum() + 2 * len(self.guesses) + 4)
         return Planes(
             normals,
             low + span * edges,
