@@ -19,7 +19,7 @@ def outline(panel: Panel, index: np.ndarray, uncertainty: np.ndarray | None) -> 
     """Draw the boundaries between fields, and return their vertices."""
     lines = [panel.section.flat(vertices) for _, _, vertices in trace(panel.section, index, uncertainty)]
     if len(panel.section.free) == 1:
-        lines = [np.array([[line[0, 0], 0], [line[0, 0], 0.5], [line[0, 0], 1]]) for line in lines]
+        lines = [np.linspace([line[0, 0], 0], [line[0, 0], 1], 21) for line in lines]
     collection = LineCollection(lines, colors=INK, linewidths=0.7, transform=panel.transform, zorder=2)
     panel.ax.add_collection(collection, autolim=False)
     return np.vstack([np.empty((0, 2)), *lines])
@@ -70,6 +70,8 @@ def name_in_place(
 ) -> bool:
     """Write a field's name where it has most room. Returns False if only its letter fits."""
     spots = panel.section.flat(panel.section.points[inside])
+    if len(panel.section.free) == 1:
+        spots[:, 1] = 0.78
     spots = panel.inches(spots[:: 1 + len(spots) // 300])
     usual = 6.5 if panel.section.fixed else 8
     border = np.linspace(panel.frame[:-1], panel.frame[1:], 40).reshape(-1, 2)

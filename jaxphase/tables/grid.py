@@ -130,7 +130,9 @@ def build_grid(
             # Amounts are multiples of their step. A condition starts at a given limit, or where it must
             # to reach both ends.
             from_low = i >= count and (i in limits or abs((span[i] / step + 0.5) % 1 - 0.5) < 1e-6)
-            levels.append(_levels(low[i], high[i], step, from_low))
+            # Without a step of the user's, the ends of a condition's range are levels too.
+            beyond = 0.999 * step * (i >= count and i not in steps and span[i] > 0)
+            levels.append(_levels(low[i] - beyond * (not from_low), high[i] + beyond, step, from_low))
         grid = _combine(levels, count, rest, axes.total - np.array([high[rest], low[rest]]), most)
         if grid is None:
             continue
@@ -140,7 +142,7 @@ def build_grid(
             )
         if count:
             grid[:, rest] = np.maximum(axes.total - grid[:, :count].sum(1), 0)
-        return grid.round(10)
+        return np.clip(grid, low, high).round(10)
     unit = f" (a composition here sums to {axes.total:g})" if count else ""
     raise InputError(
         f"The grid would be over the limit of {MAX_CANDIDATES:,} candidates. Use a larger --step{unit}, "

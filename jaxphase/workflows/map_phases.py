@@ -14,6 +14,7 @@ from jaxphase.tables import Axes, Source, read_table
 from jaxphase.tables.campaign import Sheet, coincide, read_sheet
 from jaxphase.tables.columns import Names
 from jaxphase.tables.grid import MAX_CANDIDATES, Ranges, Steps, build_grid, read_ranges, read_steps, snap
+from jaxphase.tables.headers import temperature_unit
 from jaxphase.tables.labels import FAILED, PENDING
 from jaxphase.workflows.belief import NameMap, consult
 from jaxphase.workflows.phase_map import PhaseMap, Pool
@@ -128,13 +129,7 @@ def map_phases(
         "exclude": exclude,
         "nimo": nimo,
     }
-    notes = [*sheet.axes.notes, *(listed.axes.notes if listed else ()), *(belief.notes if belief else ())]
-    if listed and blank.any():
-        notes.append(f"{blank.sum()} rows without a label were left out, because candidates were given.")
-    if {"probability", "uncertainty"} <= set(sheet.table.columns) and known.any():
-        notes.append(
-            "The table holds rows from an earlier map: make sure that their phases are what you saw."
-        )
+    notes = _notes(sheet, listed) + (belief.notes if belief else [])
     return PhaseMap(
         sheet, known, labels, pool, int(allowed.sum()), found, belief, tuple(notes), settings, seed
     )
@@ -157,6 +152,25 @@ def varying_space(space: Space, *points: np.ndarray) -> tuple[Space, list[int]]:
     conditions = tuple(space.names[i] for i in others)
     temperature = space.temperature if space.temperature in conditions else None
     return Space(tuple(space.names[i] for i in parts), conditions, temperature), parts + others
+
+
+def _notes(sheet: Sheet, listed: Sheet | None) -> list[str]:
+    """Readings of the tables that may not be what their owner meant."""
+    notes = [*sheet.axes.notes, *(listed.axes.notes if listed else ())]
+    if (name := sheet.axes.space.temperature) and not temperature_unit(name) and sheet.axes.degrees == "K":
+        hottest = sheet.points[:, sheet.axes.index(name)].max(initial=0)
+        if 0 < hottest < 273:
+            notes.append(
+                f"{name!r} is read as a temperature, of at most {hottest:g} K. If it is in Celsius, head it "
+                f"'T (°C)'; if it is no temperature, give --ignore {name}."
+            )
+    if listed and (blank := sheet.labels == "").any():
+        notes.append(f"{blank.sum()} rows without a label were left out, because candidates were given.")
+    if {"probability", "uncertainty"} <= set(sheet.table.columns) and any(sheet.labels):
+        notes.append(
+            "The table holds rows from an earlier map: make sure that their phases are what you saw."
+        )
+    return notes
 
 
 def _listed_pool(sheet: Sheet, separate: bool, steps: dict[int, float]) -> Pool:

@@ -28,6 +28,8 @@ def test_default_grids_are_round_and_small():
     assert len(grid("ABC")) == 5151
     binary = grid("AB", "T", seen=[[0, 100, 700], [0, 100, 1100]])
     np.testing.assert_array_equal(np.unique(binary[:, 2]), np.arange(700, 1101, 10))
+    odd = grid("", "c", seen=[[0.0625], [5.63]])[:, 0]
+    assert (*odd[:3], *odd[-2:]) == (0.0625, 0.1, 0.2, 5.6, 5.63)
     assert len(grid("ABCDEFGHIJ")) <= 30_000
 
 
