@@ -58,7 +58,7 @@ def calculate_labels(
         )
     if len(points) > MAX_POINTS:
         raise InputError(f"{len(points):,} points are over the limit of {MAX_POINTS:,}. Use a larger --step.")
-    wanted = np.column_stack([points[:, :count], _temperatures(path, axes, points, temperature)])
+    wanted = np.column_stack([points[:, :count], temperatures(path.name, axes, points, temperature)])
     corners = np.column_stack([np.eye(count), np.full(count, _ROOM_TEMPERATURE)])
     wanted = np.ascontiguousarray(np.vstack([wanted, corners]).round(9) + 0.0)
     chosen = {"include": split_names(include), "exclude": split_names(exclude)}
@@ -118,12 +118,11 @@ def fixed_amounts(fixed: str | Sequence[str] | Mapping[str, object] | None) -> d
     return {name.capitalize(): value for name, value in assignments(fixed, "--fixed")}
 
 
-def _temperatures(path: Path, axes: Axes, points: np.ndarray, temperature: float | str | None) -> np.ndarray:
+def temperatures(name: str, axes: Axes, points: np.ndarray, temperature: float | str | None) -> np.ndarray:
+    """Each point's temperature in K, from its column or else from the option. `name` is what needs it."""
     if axes.space.temperature is None:
         if temperature is None:
-            raise InputError(
-                f"{path.name} needs a temperature. Give --temperature, in kelvin, or a column T."
-            )
+            raise InputError(f"{name} needs a temperature. Give --temperature, in kelvin, or a column T.")
         return np.full(len(points), kelvin(temperature))
     column = points[:, axes.space.names.index(axes.space.temperature)]
     if temperature is not None and not np.allclose(column, kelvin(temperature), atol=0.5, rtol=0):

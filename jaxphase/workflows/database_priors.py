@@ -128,7 +128,7 @@ def find_crossings(labels: Callable[[np.ndarray], np.ndarray], low: float, high:
 def combine(column: str, found: dict[str, list[Crossing]], length: float) -> list[DatabasePrior]:
     """Pair the databases' crossings. A pair's width is the standard deviation of its locations.
 
-    Databases name phases differently, so crossings pair by nearness and by the numbers of phases on each side.
+    Databases name phases differently, so crossings pair by nearness and by their numbers of phases.
     """
     from scipy.optimize import linear_sum_assignment
 

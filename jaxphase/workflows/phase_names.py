@@ -42,7 +42,7 @@ def match_phases(
         found = _candidates(other, theirs, calculated.terminal)
         if len(found) != 1:
             raise InputError(
-                f"--phase-map {own}={other}: {calculated.database} has no one phase {other!r} on this diagram. "
+                f"--phase-map {own}={other}: {calculated.database} has no one phase {other!r} here. "
                 f"Use one of: {', '.join(theirs)}."
             )
         names[next((name for name in ours if name.casefold() == own.casefold()), own)] += found

@@ -60,7 +60,8 @@ def hardware() -> str:
     lines = processors.read_text().splitlines() if processors.exists() else []
     model = next((line.split(":")[1].strip() for line in lines if "model name" in line), platform.machine())
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return f"{model}, {cores} cores, {platform.system()}, Python {platform.python_version()}, JAX {version('jax')}"
+    software = f"{platform.system()}, Python {platform.python_version()}, JAX {version('jax')}"
+    return f"{model}, {cores} cores, {software}"
 
 
 def markdown(rows: list[dict[str, Any]]) -> str:

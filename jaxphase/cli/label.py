@@ -1,0 +1,34 @@
+"""`jaxphase label`."""
+
+from typing import Annotated
+
+import typer
+
+from jaxphase.cli import common
+from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+
+
+def command(
+    grid: Annotated[
+        str, typer.Argument(metavar="GRID", help="A regular grid of potentials, activities or derivatives.")
+    ],
+    out: common.Out = DEFAULT_OUT,
+    temperature: Annotated[
+        str | None, typer.Option(metavar="K", help="The grid's temperature, if it has no T column.")
+    ] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="sobel", help="The published method, in place of the default.")
+    ] = None,
+    percentile: Annotated[float | None, typer.Option(help="Fix sobel's threshold, such as 90.")] = None,
+    components: common.Components = None,
+    formats: common.Formats = None,
+    seed: Annotated[int, typer.Option(hidden=True)] = 0,
+) -> None:
+    """Find the phase fields of a calculated grid from its chemical potentials alone."""
+    with progress("Labelling"):
+        from jaxphase.workflows.label_regions import label_regions
+
+        result = label_regions(
+            grid, temperature=temperature, method=method, components=components, percentile=percentile
+        )
+    finish(result, out, formats, inputs=[grid])
