@@ -1,4 +1,4 @@
-"""How near `find_boundary` comes, how often its intervals hold, and how often it sees a boundary that is not there."""
+"""How near `find_boundary` comes, how often its intervals hold, and how often it raises a false alarm."""
 
 from collections.abc import Callable
 from functools import partial

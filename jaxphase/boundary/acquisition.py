@@ -73,7 +73,7 @@ def improving_batch(
 ) -> Int[Array, " size"]:
     """Greedily choose high scores, each damping those within about `radius` of it (local penalisation).
 
-    `apart` is the distance to the nearest experiment under way: infinite if none, zero to rule a candidate out.
+    `apart` is the distance to the nearest running experiment: infinite if none; zero rules a candidate out.
     """
     # The floor leaves the damping to spread the batch where nothing is expected to improve.
     score = score + 1e-9 * score.max() + jnp.finfo(score.dtype).tiny ** 0.5

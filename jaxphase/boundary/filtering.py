@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-# (s, lam, prior weight), for x on [0, 1] and a response of unit variance. These and the other priors here were
+# (s, lam, prior weight), for x on [0, 1] and a response of unit variance. The method's priors were
 # set by the log score on a broad simulated family of jumps, kinks and smooth curves, and rounded.
 CURVES = np.array(
     [
@@ -27,7 +27,7 @@ CURVES = np.array(
         (15.0, 30.0, 0.03),  # several oscillations
     ]
 )
-# Multiples of a series' rough noise level; and the noise's log-normal prior, in units of the response's spread.
+# Multiples of a series' rough noise level; and the noise's log-normal prior, over the response's spread.
 NOISES = np.array([0.04, 0.17, 0.4, 0.68, 1.0, 1.45, 2.4, 6.0])
 USUAL_NOISE, NOISE_SPREAD = 0.08, 1.0
 

@@ -84,7 +84,7 @@ def scan_planes(
     guesses: Guesses,
     profile: Float[Array, " n"],
 ) -> PlaneScan:
-    """`plane_evidence` and the prior over cells that part the readings, with one row of `guesses` a direction."""
+    """`plane_evidence` and the prior on cells between readings, with one row of `guesses` a direction."""
 
     def along(direction: tuple[Array, Guesses]) -> PlaneScan:
         height, own = direction
@@ -128,8 +128,8 @@ def line_posterior(
         edges = cell_edges(jnp.zeros(0, x.dtype), guess, cells)
         return low + 4 * edges, low + 2 * (edges[:-1] + edges[1:]), jnp.log(prior_mass(edges, guess))
 
-    slope_edges, slopes, slope_prior = axis(0, -2.0, 32)
-    intercept_edges, intercepts, intercept_prior = axis(1, -1.5, 96)
+    slope_edges, slopes, slope_prior = axis(0, -2.0, 80)
+    intercept_edges, intercepts, intercept_prior = axis(1, -1.5, 240)
 
     def under(scales: Array) -> tuple[Array, Array]:
         inverse, smooth = precision(scales, data)

@@ -53,17 +53,16 @@ def _jump_density(gap: Array, variance: Array) -> Array:
     )
 
 
-def _over_noise(states: State, weight: Array) -> State:
-    """Merge the Gaussians of the last axis by their moments."""
+def _over_noise(s: State, weight: Array, share: Array) -> State:
+    """Merge the Gaussians of the last axis by their moments. `share` takes the log likelihood's place."""
 
     def average(values: Array) -> Array:
         return jnp.sum(weight * values, axis=-1)
 
-    s = states
     f, v, b = average(s.f), average(s.v), average(s.b)
     df, dv, db = s.f - f[..., None], s.v - v[..., None], s.b - b[..., None]
     spread = (s.ff + df * df, s.fv + df * dv, s.fb + df * db, s.vv + dv * dv, s.vb + dv * db, s.bb + db * db)
-    return State(f, v, b, *map(average, spread), log_likelihood=f)
+    return State._make([f, v, b, *map(average, spread), share])
 
 
 def _joins(
@@ -71,8 +70,8 @@ def _joins(
 ) -> Float[Array, "3 cells"]:
     """Prior density of the sides' mismatch under (jump or step, kink, bend), averaged over pairs of curves.
 
-    The states are (curve, cell), with each curve's weight in place of the log likelihood. `right` was filtered
-    backwards, so its slope has the opposite sign.
+    The states are (curve, cell), with each curve's weight in place of the log likelihood. `right` was
+    filtered backwards, so its slope has the opposite sign. `beside_kink` reweights the curves for kinks.
     """
 
     def add(total: list[Array], curve: tuple[State, Array, Array]) -> tuple[list[Array], None]:
@@ -129,8 +128,7 @@ def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array,
     weight = weight * shared[:, :, None] + 1e-30
     by_curve = weight.sum(-1)
     apart = top[:-1, 0, 0, 0] + top[-2::-1, 1, 0, 0] + jnp.log(by_curve[:-1, 0].sum(-1))
-    merged = _over_noise(states, weight / by_curve[..., None])
-    merged = merged._replace(log_likelihood=by_curve / by_curve.sum(-1, keepdims=True))
+    merged = _over_noise(states, weight / by_curve[..., None], by_curve / by_curve.sum(-1, keepdims=True))
 
     middle = (edges[:-1] + edges[1:]) / 2
     below = jnp.searchsorted(
@@ -161,7 +159,7 @@ def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array,
 
 
 def log_smooth(found: Evidence, edges: Array, within: Array) -> Float[Array, ""]:
-    """The log Bayes factor of every way for one segment to have no boundary: plain, bent, or with a stray end."""
+    """The log Bayes factor of no boundary in one segment: a plain curve, a bent one, or a stray end."""
     width = jnp.where(within, jnp.diff(edges), 0)
     lone = jnp.where(found.support == 1, width, 0)
     factors = jnp.stack([jnp.zeros_like(width), found.bend, found.boundary])

@@ -1,8 +1,9 @@
 """Readings along one axis, sorted and made free of units, with their noise scale and stray readings."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 # In standard deviations of the response: the least noise believed, and a usual slope over the unit interval.
@@ -33,7 +34,7 @@ def moments(y: Float[Array, " n"], mask: Bool[Array, " n"]) -> tuple[Float[Array
     return mean, jnp.maximum(spread, 8 * jnp.finfo(y.dtype).eps * jnp.abs(mean) + 1e-30)
 
 
-def doubt(residual: Array, scale: Array) -> Array:
+def doubt(residual: Array | np.ndarray, scale: Array | np.ndarray) -> Any:
     """Extra variance for a residual: none below 3 `scale`, rising to its own square at 5."""
     return residual**2 * ((abs(residual) / scale - 3) / 2).clip(0, 1) ** 2
 
@@ -65,18 +66,27 @@ def _stray_doubt(x: Array, y: Array, depth: Array, noise: Array) -> Array:
     low = jnp.maximum(jnp.minimum(far_left, left), jnp.minimum(right, far_right))
     high = jnp.minimum(jnp.maximum(far_left, left), jnp.maximum(right, far_right))
     median = jnp.where(depth > 1, _middle(y, low, high), _middle(y, left, right))
-    across = jnp.abs(right - left)
-    step = jnp.where(depth > 1, _middle(jnp.abs(left - far_left), across, jnp.abs(far_right - right)), across)
-    apart = (jnp.roll(x, -1) - jnp.roll(x, 1)) / 2
-    scale = jnp.sqrt(noise**2 + (step / 2) ** 2 + (USUAL_SLOPE * apart) ** 2)
-    return jnp.where(depth > 0, doubt(y - median, scale), 0)
+    residual = jnp.abs(y - median)
+    # The top of a sawtooth is far from the median, but lies where one side was heading.
+    for near, far, way in ((left, far_left, 1), (right, far_right, -1)):
+        reach = jnp.abs(x - jnp.roll(x, way))
+        heading = near + (near - far) * jnp.minimum(reach / (jnp.roll(reach, way) + 1e-9), 2)
+        residual = jnp.where(depth > 1, jnp.minimum(residual, jnp.abs(y - heading)), residual)
+    step = jnp.where(
+        depth > 1, jnp.minimum(jnp.abs(left - far_left), jnp.abs(far_right - right)), jnp.abs(right - left)
+    )
+    # Two neighbours that agree may be a narrow phase, the more so the further apart the readings are.
+    paired = jnp.minimum(jnp.abs(y - left), jnp.abs(y - right)) < residual / 4
+    drift = jnp.where(paired, 4, 1) * USUAL_SLOPE * (jnp.roll(x, -1) - jnp.roll(x, 1)) / 2
+    return jnp.where(depth > 0, doubt(residual, jnp.sqrt(noise**2 + (step / 2) ** 2 + drift**2)), 0)
 
 
 def prepare(x: Float[Array, " n"], y: Float[Array, " n"], mask: Bool[Array, " n"]) -> Series:
     """Sort and standardise readings with `x` on [0, 1]. Masked slots may hold anything."""
     mean, spread = moments(y, mask)
     y = jnp.where(mask, (y - mean) / spread, 0)
-    # Repeats of one x are shuffled by their value: sorted they would look like a trend, and row order must not matter.
+    # Repeats of one x are shuffled by their value. Sorted they would look like a trend; as given, row order
+    # would matter.
     order = jnp.lexsort((jnp.sin(97 * y), jnp.where(mask, x, jnp.inf)))
     x, y, mask = jnp.where(mask, x, 1)[order], y[order], mask[order]
     slot = jnp.arange(x.size)

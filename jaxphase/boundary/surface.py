@@ -99,7 +99,7 @@ class _Search(NamedTuple):
     scales: Array
     objective: Array
     step: Array
-    count: Array
+    tries: Array
     log_evidence: Array
     residual: Array
     spread: Array
@@ -135,16 +135,16 @@ def fit_surface(
             scales=scales,
             objective=objective,
             step=step / jnp.maximum(1, jnp.abs(step).max() / 1.5),
-            count=best.count + 1,
+            tries=best.tries + 1,
             log_evidence=objective - jnp.log(values).sum() / 2 - jnp.log(width).sum(),
             residual=residual,
             spread=spread,
         )
-        retreat = best._replace(step=best.step / 3, count=best.count + 1)
+        retreat = best._replace(step=best.step / 3, tries=best.tries + 1)
         return jax.tree.map(lambda new, old: jnp.where(objective > best.objective, new, old), tried, retreat)
 
     def unfinished(best: _Search) -> Array:
-        return (best.count == 0) | (best.count < MOST_STEPS) & (jnp.abs(best.step).max() > 0.12)
+        return (best.tries == 0) | (best.tries < MOST_STEPS) & (jnp.abs(best.step).max() > 0.12)
 
     worst, blanks = jnp.array(-jnp.inf, centre.dtype), jnp.ones_like(data.y)
     first = _Search(

@@ -1,5 +1,7 @@
 """The figure of a property's boundaries: data, fit and band, and the prior and posterior of the location."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -8,7 +10,7 @@ from jaxphase.report.style import BLUE, GREEN, GREY, INK, RED, new_figure, plain
 from jaxphase.workflows.boundaries.cuts import ABSENT, Cut, sides
 from jaxphase.workflows.boundaries.result import BoundaryFit
 
-_NEXT = {
+_NEXT: dict[str, Any] = {
     "marker": "^",
     "color": GREEN,
     "edgecolors": "white",
@@ -32,8 +34,8 @@ def figures(result: BoundaryFit) -> dict[str, Figure]:
         belief.sharex(curve)
         _draw_map(panels["m"], result, lead)
         caption = (
-            "Left: the measurements, with each boundary and its 90% band. Right: the fit and its 90% band on a "
-            "line across the strongest boundary, with the other columns held, and where that boundary is believed to be."
+            "Left: the measurements, with each boundary and its 90% band. Right: the fit on a line across "
+            "the strongest boundary, with the other columns held, and where that boundary is believed to be."
         )
     _draw_curve(curve, result, lead)
     _draw_belief(belief, result, lead.column)
@@ -104,7 +106,7 @@ def _is_shown(result: BoundaryFit, cut: Cut, column: int) -> bool:
 
 
 def _draw_belief(axes: Axes, result: BoundaryFit, column: int) -> None:
-    """Each density is scaled to its own peak, since a posterior can be a hundred times as tall as its prior."""
+    """Each density is scaled to its own peak, since a posterior can be far taller than its prior."""
     model, edges = result.model, np.linspace(0, 1, 401)
     places = model.problem.to_user(edges, column)
     prior = model.prior(column, edges)
@@ -126,13 +128,13 @@ def _draw_belief(axes: Axes, result: BoundaryFit, column: int) -> None:
                 alpha=0.6,
                 label=label if cut is model.ranked[0] else None,
             )
-    axes.set(xlabel=plain(model.problem.columns[column]), ylabel="location", yticks=[], ylim=(0, 1.08))
-    axes.set_xlim(model.problem.to_user(np.array([-0.02, 1.02]), column))
-    axes.legend(loc="upper left" if model.ranked[0].location > 0.5 else "upper right")
+    axes.set(xlabel=plain(model.problem.columns[column]), ylabel="location", yticks=[], ylim=(0, 1.4))
+    axes.set_xlim(*model.problem.to_user(np.array([-0.02, 1.02]), column))
+    axes.legend(loc="upper right", ncols=2, borderaxespad=0.1)
 
 
 def _draw_map(axes: Axes, result: BoundaryFit, lead: Cut) -> None:
-    """The lead boundary's column against the one that matters next. Further columns are held for the lines."""
+    """The lead boundary's column against the one that matters next. For the lines, the rest are held."""
     model, problem, j = result.model, result.model.problem, lead.column
     weight = np.ptp(problem.x, axis=0) * 1e-3 + (0 if lead.normal is None else np.abs(lead.normal))
     weight[[cut.column for cut in model.cuts]] += 0.5

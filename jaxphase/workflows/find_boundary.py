@@ -50,7 +50,7 @@ def find_boundary(
             raise InputError(f"x runs from {seen[0]:g} to {seen[1]:g}, outside bounds={bounds}. Widen them.")
     guesses = _numbers("prior", () if prior is None else prior)
     if guesses.size and guesses.shape[-1:] != (2,):
-        raise InputError(f"prior={prior} is not a guess. Give (centre, standard deviation).")
+        raise InputError(f"prior={prior!r} is not a guess. Give (centre, standard deviation).")
     pairs = guesses.reshape(-1, 2).tolist()
 
     measured = ~np.isnan(response)

@@ -90,7 +90,7 @@ def fit_boundaries(
     given = {"database": database, "temperature": temperature, "fixed": fixed, "range": range, "step": step}
     settings |= {name: value for name, value in given.items() if value is not None}
     pool = partial(_pool, sheet, design, values, ~measured & (status == ""), status, response, seed)
-    rows = np.array([sheet.row_name(row) for row in np.flatnonzero(measured)], object)
+    rows = (sheet.frame.index.to_numpy() if sheet.lines is None else sheet.lines)[measured]
     return BoundaryFit(model, values[measured], readings[measured], settings, seed, pool, rows, tuple(notes))
 
 

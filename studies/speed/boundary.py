@@ -16,7 +16,8 @@ BOUNDARY, HELD_OUT, CURVES = 0.45, 500, 10
 
 # btgp with its default chain. The prediction is made within the chain, as its manual advises.
 _BTGP = """
-fitted <- as.matrix(read.csv("fitted.csv", header = FALSE)); at <- as.matrix(read.csv("at.csv", header = FALSE))
+fitted <- as.matrix(read.csv("fitted.csv", header = FALSE))
+at <- as.matrix(read.csv("at.csv", header = FALSE))
 set.seed(1)
 model <- tgp::btgp(fitted[, -ncol(fitted)], fitted[, ncol(fitted)], at, pred.n = FALSE, verb = 0)
 write.table(cbind(model$ZZ.mean, sqrt(model$ZZ.s2)), "predicted.txt", row.names = FALSE, col.names = FALSE)

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from jaxphase.boundary.location import Guesses, Posterior, summarise
+from jaxphase.boundary.location import Guesses, summarise
 from jaxphase.boundary.planes import HINGE, JUMP, TILT
 from jaxphase.boundary.posterior import PRIOR_ODDS
 from jaxphase.boundary.surface import precision
@@ -42,7 +42,7 @@ class _Best:
         )
 
     def regressors(self, x: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
-        """The jump's size and its tilt along the plane; and the same beyond the plane, with the hinge last."""
+        """The jump's size and tilt along the plane; and the same beyond the plane, with the hinge last."""
         height = x @ self.normal - self.offset
         along = x - x.mean(0)
         along -= np.outer(along @ self.normal, self.normal)
@@ -131,8 +131,8 @@ def _as_cut(planes: Planes, best: _Best, frame: Frame, guesses: list[Guesses]) -
         pooled += np.diff(np.interp(edges, places[i, way], np.append(0, np.cumsum(mass[i, way]))))
     pooled = np.maximum(pooled, 1e-300)
     kink = np.full(len(pooled), np.sum(mass * planes.kink))
-    posterior = Posterior(
-        *map(np.asarray, _summarise(edges, total + np.log(pooled / pooled.sum()), kink, guesses[column]))
+    posterior = jax.device_get(
+        _summarise(edges, total + np.log(pooled / pooled.sum()), kink, guesses[column])
     )
     if not best.is_sloped:
         return Cut(column, posterior, planes=drawn)

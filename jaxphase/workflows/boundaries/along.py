@@ -1,15 +1,16 @@
 """Search one axis for any number of boundaries: add them greedily, then weigh each given the others."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.nn import logsumexp
 from jaxtyping import Array
+from scipy.special import expit
 
 from jaxphase.boundary.location import Guesses, Posterior, cell_edges, prior_mass, summarise
-from jaxphase.boundary.posterior import Evidence, evidence, log_odds, log_smooth
+from jaxphase.boundary.posterior import STRAY_END, Evidence, evidence, log_odds, log_smooth
 from jaxphase.boundary.ramps import ramp_evidence
 from jaxphase.boundary.series import Series, prepare
 from jaxphase.workflows.boundaries.cuts import Cut
@@ -40,13 +41,24 @@ def _weigh(x: Array, y: Array, mask: Array, guesses: Guesses, cuts: Array) -> _W
 
 
 @jax.jit
-def _between(edges: Array, found: Evidence, guesses: Guesses, ends: Array) -> Posterior:
-    middle = (edges[:-1] + edges[1:]) / 2
-    alone = (ends[0] < 0) & (ends[1] > 1)
+def _between(weighed: _Weighed, guesses: Guesses, ends: Array) -> tuple[Posterior, Array]:
+    """One segment's posterior; and its row at either end of the axis, if that is best taken as a stray."""
+    series, edges, found, _ = weighed
+    middle, last = (edges[:-1] + edges[1:]) / 2, series.mask.sum() - 1
+    alone, inside = (ends[0] < 0) & (ends[1] > 1), (middle > ends[0]) & (middle <= ends[1])
     # Beside another boundary, one reading cannot be told from a stray.
-    within = (middle > ends[0]) & (middle <= ends[1]) & (alone | (found.support > 1))
+    within = inside & (alone | (found.support > 1))
     prior = prior_mass(edges, guesses) * jnp.where(alone | (guesses.width > 0).any(), 1, FURTHER)
-    return summarise(edges, log_odds(found, edges, prior, within), found.kink, guesses)
+    posterior = summarise(edges, log_odds(found, edges, prior, within), found.kink, guesses)
+    lone = (
+        inside
+        & (found.support == 1)
+        & (jnp.diff(edges) > 0)
+        & jnp.stack([middle < series.x[1], middle > series.x[last - 1]])
+    )
+    stray = jnp.max(jnp.where(lone, found.boundary, -jnp.inf), axis=1) + jnp.log(STRAY_END)
+    rest = jnp.maximum(log_smooth(found, edges, within), 0) + jax.nn.softplus(posterior.log_odds)
+    return posterior, jnp.where(~alone & (stray.max() > rest), series.order[stray.argmax() * last], -1)
 
 
 @jax.jit
@@ -56,6 +68,10 @@ def _knees(weighed: _Weighed, guesses: Guesses) -> list[Posterior]:
     smooth = found.whole[0] + log_smooth(found, fine, fine[1:] >= 0)
     odds = ramp_evidence(series, edges, guesses) + jnp.log(RAMP) - smooth
     return [summarise(edges, logsumexp(odds, axis), jnp.ones_like(edges[1:]), guesses) for axis in (1, 0)]
+
+
+def _with_odds(known: Posterior, odds: Any) -> Posterior:
+    return known._replace(log_odds=odds, probability=expit(odds))
 
 
 class _Search:
@@ -72,12 +88,15 @@ class _Search:
         cuts = [float(known.location) for known in given]
         guesses = Guesses(*np.array(self.problem.guesses(self.column, cuts), np.float32))
         buffer = pad(np.array(cuts, np.float32), MAX_BOUNDARIES, 2)
-        weighed = _, edges, found, self.doubt = _weigh(self.x, self.y, self.mask, guesses, buffer)
+        weighed = _weigh(self.x, self.y, self.mask, guesses, buffer)
+        self.doubt = weighed.doubt
         if not given:
             self.whole = weighed, guesses
         ends = np.array([-1, *cuts, 2], np.float32)
         wanted = range(len(cuts) + 1) if only is None else [only]
-        return [Posterior(*map(np.asarray, _between(edges, found, guesses, ends[i : i + 2]))) for i in wanted]
+        answers = [_between(weighed, guesses, ends[i : i + 2]) for i in wanted]
+        self.stray_end = max(int(row) for _, row in answers)
+        return [jax.tree.map(np.asarray, posterior) for posterior, _ in answers]
 
     def settle(self, found: list[Posterior]) -> list[Posterior]:
         """Weigh each boundary given the others, weakest first, and drop any that they make unlikely."""
@@ -95,13 +114,16 @@ class _Search:
         joint = float(found[0].log_odds)
         for _ in range(MAX_BOUNDARIES - 1):
             best = max(self.segments(found), key=lambda further: further.log_odds)
+            if self.stray_end >= 0 and joint > 0 and self._can_spare():
+                self.mask = self.mask & (np.arange(len(self.mask)) != self.stray_end)
+                return self.run()
             if not best.log_odds + min(joint, 0) > 0:
                 break
             count, joint = len(found), joint + float(best.log_odds)
             found = self.settle(sorted([*found, best], key=lambda known: known.location))
             if len(found) <= count:
                 break
-        found = [known._replace(log_odds=np.minimum(known.log_odds, joint)) for known in found]
+        found = [_with_odds(known, min(float(known.log_odds), joint)) for known in found]
         unsure = min(known.log_odds for known in found) < DECISIVE
         if len(found) <= 2 and (unsure or (len(found) == 1 and found[0].kink > 0.5)):
             return self._or_ramp(found, found[0].log_odds if len(found) == 1 else joint)
@@ -109,18 +131,22 @@ class _Search:
 
     def _or_ramp(self, found: list[Posterior], joint: float | Array) -> list[Posterior]:
         """A ramp's two knees, if they are clearly likelier than what was found."""
-        knees = [Posterior(*map(np.asarray, knee)) for knee in _knees(*self.whole)]
+        knees = jax.tree.map(np.asarray, _knees(*self.whole))
         either = np.logaddexp(joint, knees[0].log_odds)
         if knees[0].log_odds > max(joint + 2, 0):
             conflict = knees[0].prior_conflict & knees[1].prior_conflict
-            return [knee._replace(log_odds=either, prior_conflict=conflict) for knee in knees]
-        return [found[0]._replace(log_odds=either)] if len(found) == 1 else found
+            return [_with_odds(knee, either)._replace(prior_conflict=conflict) for knee in knees]
+        return [_with_odds(found[0], either)] if len(found) == 1 else found
+
+    def _can_spare(self) -> bool:
+        """Whether one more end reading may be set aside."""
+        return self.mask.sum() > max(6, len(self.problem.y) - 3)
 
     def _without_stray_end(self) -> list[Posterior]:
-        """The best single boundary. One that cuts off a lone end reading gives way if another is likelier without it."""
+        """The best single boundary. If it cuts off one end reading, that may be better taken as a stray."""
         [found] = self.segments([])
         for side in (self.x <= found.location, self.x > found.location):
-            if (side & self.mask).sum() == 1 and self.mask.sum() > 6:
+            if (side & self.mask).sum() == 1 and self._can_spare():
                 kept, self.mask = self.mask, self.mask & ~side
                 if self.segments([])[0].log_odds > found.log_odds:
                     return self._without_stray_end()

@@ -73,7 +73,7 @@ class PlaneSearch:
         chunks = []
         for start in range(0, len(normals), _CHUNK):
             heights, *guesses = (pad(part[start : start + _CHUNK], _CHUNK) for part in per_normal)
-            found = scan_planes(inverse, data, heights, Guesses(*guesses), pad(profile, len(data.y)))
+            found = scan_planes(inverse, data, heights, Guesses._make(guesses), pad(profile, len(data.y)))
             chunks.append((found.edges, found.log_prior, *found.evidence))
         edges, log_prior, factor, kink, support = (
             np.concatenate(p)[: len(normals)] for p in zip(*chunks, strict=True)
@@ -134,7 +134,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _log_ratio(normals: np.ndarray, centre: np.ndarray, spread: float) -> np.ndarray:
-    """Log density of a Gaussian in the plane tangent at `centre`, over that of uniformly random directions."""
+    """Log density of a Gaussian in the plane tangent at `centre`, over that of uniform directions."""
     rank = len(centre)
     tangent = 1 / np.maximum((normals @ centre) ** 2, 1e-12) - 1
     gaussian = -tangent / (2 * spread**2) - (rank - 1) / 2 * np.log(2 * np.pi * spread**2)

@@ -25,7 +25,7 @@ class Mixture(NamedTuple):
         return mean, np.sum(self.weight * (self.variance + (self.mean - mean) ** 2), axis=0)
 
     def quantile(self, level: float) -> np.ndarray:
-        """By bisection. Beside an uncertain jump the mixture has two modes, and its moments give a poor band."""
+        """By bisection. Beside an uncertain jump the mixture has two modes, so moments give a poor band."""
         mean, variance = self.moments()
         part, point = np.nonzero(self.weight)
         weight, centre, spread = (
@@ -42,7 +42,7 @@ class Mixture(NamedTuple):
 
 @dataclass
 class Averager:
-    """`doubts` holds each reading's extra noise variance; None leaves the regions to find their own strays."""
+    """`doubts` holds each reading's extra noise variance; with None, the regions find their own strays."""
 
     surfaces: Surfaces
     cuts: list[Cut]

@@ -73,7 +73,7 @@ class Model:
 
     @cached_property
     def ranked(self) -> list[Cut]:
-        """Strongest first. Among near certainties, one that a prior foretold leads; a tree's root always does."""
+        """Strongest first. A tree's root leads, and among near certainties one that a prior foretold."""
         problem = self.problem
 
         def strength(cut: Cut) -> tuple:

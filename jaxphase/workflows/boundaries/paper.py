@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import jax
 import numpy as np
+from scipy.special import expit
 
 from jaxphase.boundary.location import CONFLICT_WIDTHS, Posterior
 from jaxphase.boundary.priors import Method, Prior
@@ -28,7 +29,7 @@ class TreePredictor:
 
     def __call__(self, at: np.ndarray) -> Mixture:
         with float64():
-            points = pad(at, bucket(len(at), 512))
+            points = jax.device_put(pad(at, bucket(len(at), 512)))
             mean, variance = np.array(predict_tree(self.tree, points))[:, None, : len(at)]
             leaves = np.asarray(find_leaves(self.tree, points))[None, : len(at)]
             noise = np.asarray(self.tree.regions.scale * self.tree.regions.kernel.noise)[leaves] ** 2
@@ -53,7 +54,7 @@ def search_tree(
     centre, width = np.full(columns, 0.5), np.full(columns, np.inf)
     for column, guess, spread in sorted(problem.priors.tolist(), key=lambda prior: -prior[2]):
         centre[int(column)], width[int(column)] = guess, spread
-    if method != "mle" and not len(problem.priors):
+    if method == "prior" and not len(problem.priors):
         raise InputError(f"The method {method!r} needs a prior. Give its centre and width, or use 'mle'.")
     data = (pad(part, bucket(rows)) for part in (problem.x, problem.y, np.ones(rows, bool)))
     with float64():
@@ -63,8 +64,8 @@ def search_tree(
     is_split, axis, threshold, gain = map(np.asarray, (tree.is_split, tree.column, tree.threshold, tree.gain))
     if not is_split[0]:
         raise InputError(
-            f"The method {method!r} needs {min_leaf} measurements on each side of a split, and there are too few "
-            f"({rows} in all). Measure more, lower --min-leaf, or leave out --method."
+            f"The method {method!r} needs {min_leaf} measurements on each side of a split, and {rows} allow "
+            f"none. Measure more, lower --min-leaf, or leave out --method."
         )
     cuts: list[Cut] = []
     nodes = np.flatnonzero(is_split).tolist()
@@ -75,7 +76,7 @@ def search_tree(
         left, right = inside[2 * node + 1], inside[2 * node + 2] = inside[node] & ~above, inside[node] & above
         gap = np.array([problem.x[left, j].max(initial=0), problem.x[right, j].min(initial=1)])
         conflict = abs(place - centre[j]) > CONFLICT_WIDTHS * width[j] and node == 0
-        posterior = Posterior(place, gap, np.nan, gain[node], conflict, 0.0, gap, np.ones(1))  # type: ignore[arg-type]
+        posterior = Posterior(place, gap, expit(gain[node]), gain[node], conflict, 0.0, gap, np.ones(1))  # type: ignore[arg-type]
         parent = (nodes.index((node - 1) // 2), (node - 1) % 2) if node else None
         cuts.append(Cut(j, posterior, parent=parent))
     return cuts, TreePredictor(tree, rows)

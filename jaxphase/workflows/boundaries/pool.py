@@ -38,7 +38,7 @@ class Design:
     def of(
         cls, columns: tuple[str, ...], values: np.ndarray, range: Ranges = None, step: Steps = None
     ) -> "Design":
-        """Columns are components if they sum to 1 or 100, or if their headers say so and a balance is left."""
+        """Columns are components if they sum to 1 or 100, or if headers say so and a balance is left."""
         parts = [j for j, column in enumerate(columns) if headers.component_of(column)[2]]
         total, closed = _closure(values[:, parts]), True
         if total is None and (total := _closure(values)):
@@ -71,7 +71,7 @@ class Design:
     def bounds(self, values: np.ndarray) -> np.ndarray:
         """The least range, (2, columns), that holds these values and the limits."""
         ends = [self.limits.get(place, values[:1, j].repeat(2)) for j, place in enumerate(self._places)]
-        both = np.vstack([values, np.transpose(ends)])
+        both = np.vstack([values, np.array(ends).T])
         return np.stack([both.min(0), both.max(0)])
 
     def listed(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -31,7 +31,7 @@ def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def propose(model: Model, pool: Pool, goal: str, batch: int) -> np.ndarray:
-    """Positions in the pool, best first. None repeats a measured, pending or failed experiment, or another."""
+    """Positions in the pool, best first. None repeats another, or a measured, pending or failed one."""
     problem = model.problem
     done = np.vstack([problem.to_user(problem.x), pool.pending, pool.failed])
     free = (

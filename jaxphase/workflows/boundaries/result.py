@@ -11,7 +11,7 @@ import pandas as pd
 from jaxphase.errors import InputError
 from jaxphase.tables import Source, read_table
 from jaxphase.workflows.boundaries.cuts import regions
-from jaxphase.workflows.boundaries.model import DEFAULT_METHOD, Boundary, Model
+from jaxphase.workflows.boundaries.model import Boundary, Model
 from jaxphase.workflows.boundaries.pool import Pool
 from jaxphase.workflows.boundaries.proposals import propose
 from jaxphase.workflows.result import Result
@@ -23,8 +23,8 @@ _CHUNK = 20_000
 class BoundaryFit(Result):
     """The boundaries of a property, a model of it, and what to measure next.
 
-    `location`, `interval`, `probability` and `prior_conflict` are those of the strongest boundary. The model's
-    surfaces and the proposals are worked out when first asked for.
+    `location`, `interval`, `probability` and `prior_conflict` are those of the strongest boundary. The
+    model's surfaces and the proposals are worked out when first asked for.
     """
 
     title = "Property boundaries"
@@ -68,8 +68,8 @@ class BoundaryFit(Result):
     def predict(self, at: Source | np.ndarray | list | float) -> pd.DataFrame:
         """The property at new points: a table with the input columns, or an array in their order.
 
-        `predicted`, `sd` and the 90% band from `lower` to `upper` describe the property itself, averaged over
-        where the boundaries are. `reading_sd` adds the noise of one measurement. `region` numbers the regions.
+        `predicted`, `sd` and the 90% band from `lower` to `upper` describe the property itself, averaged
+        over where the boundaries are. `reading_sd` adds one measurement's noise. `region` counts from 1.
         """
         problem, index = self.model.problem, None
         if isinstance(at, pd.DataFrame | str) or hasattr(at, "__fspath__"):
@@ -129,7 +129,7 @@ class BoundaryFit(Result):
         lines = [
             f"{problem.response} against {', '.join(problem.columns)}, from {len(self.y):,} measurements."
         ]
-        if self.model.method != DEFAULT_METHOD:
+        if not self.model.has_posterior:
             lines += [
                 f"Split by {self.model.method}: {_place(found, 'between readings at')}."
                 for found in self.boundaries
@@ -141,7 +141,7 @@ class BoundaryFit(Result):
             )
         else:
             lines += [
-                f"A {found.kind} at {_place(found)}. The chance that it is a boundary is {_percent(found.probability)}."
+                f"A {found.kind} at {_place(found)}. Chance that it exists: {_percent(found.probability)}."
                 for found in self.boundaries
             ]
         for column in dict.fromkeys(
@@ -156,7 +156,7 @@ class BoundaryFit(Result):
                 f" and {len(names) - 10} more" if len(names) > 10 else ""
             )
             lines.append(
-                f"Stray readings, given little weight and worth repeating: row{'s' * (len(names) > 1)} {listed}."
+                f"Stray, so given little weight and worth repeating: row{'s' * (len(names) > 1)} {listed}."
             )
         if self.settings["batch"] and not len(self.next):
             lines.append("No candidate is left to propose. Add blank rows, or change --step or --range.")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Array
 
 from jaxphase.boundary.series import doubt
 from jaxphase.boundary.surface import Readings, SurfaceFit, fit_surface, predict_surface, prior_scales
@@ -77,7 +78,7 @@ class Surfaces:
         return np.hstack([np.array(predict_surface(scales, data, pad(c, size)))[:, : len(c)] for c in chunks])
 
 
-def stray_doubts(residual: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Extra variance from leave-one-out residuals. Strays inflate the noise, so the median residual rescales it."""
+def stray_doubts(residual: Array | np.ndarray, spread: Array | np.ndarray) -> np.ndarray:
+    """Extra variance from leave-one-out residuals. Strays inflate the noise, so the median rescales it."""
     usual = np.clip(np.median(np.abs(residual / spread)) / 0.6745, 0.5, 1) if len(residual) > 15 else 1
-    return np.asarray(doubt(np.asarray(residual), np.asarray(1.1 * usual * spread)))
+    return doubt(residual, 1.1 * usual * spread)

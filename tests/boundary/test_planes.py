@@ -1,0 +1,36 @@
+import jax
+import numpy as np
+from scipy.stats import multivariate_normal
+
+from jaxphase.boundary import planes
+from jaxphase.boundary.surface import Readings
+
+
+def test_every_offset_matches_a_dense_fit():
+    random = np.random.default_rng(0)
+    x, y, profile = random.uniform(size=(15, 2)), random.normal(size=15), random.uniform(0.5, 1.5, 15)
+    covariance = np.exp(-((x[:, None] - x) ** 2).sum(-1) / 0.2) + 0.1 * np.eye(15)
+    height, offsets = (x @ [0.6, 0.4]).round(1), np.array([0.25, 0.45, 0.65])
+    with jax.enable_x64(True):
+        data = Readings(x, y, np.ones(15, bool), np.zeros(15))
+        found = jax.device_get(
+            jax.jit(planes.plane_evidence)(np.linalg.inv(covariance), data, height, offsets, profile)
+        )
+
+    def density(*regressors):
+        return multivariate_normal(cov=covariance + sum(np.outer(r, r) for r in regressors)).pdf(y)
+
+    for offset, log_factor in zip(offsets, found.log_factor, strict=True):
+        step, hinge = profile * (height > offset), np.maximum(height - offset, 0)
+        jump, kink = density(planes.JUMP * step, planes.TILT * hinge), density(planes.HINGE * hinge)
+        np.testing.assert_allclose(
+            log_factor, np.log(((1 - planes.KINK) * jump + planes.KINK * kink) / density())
+        )
+
+
+def test_a_sloped_line_overrules_a_wrong_prior():
+    random = np.random.default_rng(1)
+    x = random.uniform(size=(60, 2)).astype("f")
+    y = (0.3 * x[:, 0] + (x[:, 1] > 0.42 * x[:, 0] + 0.3) + 0.03 * random.normal(size=60)).astype("f")
+    line = planes.line_posterior(x, y, prior=((-0.5, 0.8), (0.05, 0.03)))
+    assert abs(line.slope - 0.42) < 0.1 and abs(line.intercept - 0.3) < 0.06 and line.probability > 0.99
