@@ -129,5 +129,7 @@ def _ternary(figure: Figure, box: tuple[float, float, float, float], axes: Axes,
         axis.set_label_position("tick1")
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     ax.tick_params(labelrotation="horizontal", labelsize=8)
+    # A title left to place itself, even an empty one, lays every tick out several times.
+    ax.set_title("", y=1)
     ax.apply_aspect()
     return Panel(ax, section, ax.transData)

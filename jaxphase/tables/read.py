@@ -88,7 +88,6 @@ def _rows(records: Iterable[list[str]], name: str) -> list[Row]:
 def _text(content: bytes, name: str) -> tuple[list[Row], str | None]:
     """The rows of a delimited file, and the decimal mark that its separator implies."""
     import charset_normalizer
-    import clevercsv
 
     decoded = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1.0
@@ -97,8 +96,13 @@ def _text(content: bytes, name: str) -> tuple[list[Row], str | None]:
         raise InputError(f"{name}: this is not a text table. Save it as CSV (UTF-8) or as .xlsx.")
     text = str(decoded)
     sample = "\n".join(line[:2000] for line in text[:100_000].splitlines()[:40])
-    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t"]) if sample.strip() else None
-    delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
+    delimiter = ","
+    # Importing the detector takes longer than reading a lab's table, so ask it only where there is a choice.
+    if ";" in sample or "\t" in sample.strip():
+        import clevercsv
+
+        dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t"])
+        delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     try:
         rows = _rows(reader, name)

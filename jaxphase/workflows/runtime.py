@@ -6,6 +6,9 @@ from pathlib import Path
 
 import platformdirs
 
+# Where `stored` keeps compiled programs, once `prepare_process` has chosen a folder.
+program_folder: Path | None = None
+
 
 def float64() -> AbstractContextManager:
     """A scope for double precision. It must enclose array creation and every transform."""
@@ -34,10 +37,12 @@ def cache_folder() -> Path | None:
 
 def prepare_process() -> None:
     """Keep compiled programs between runs, and BLAS on one thread. Call it before importing JAX."""
+    global program_folder
+    program_folder = cache_folder()
     # Threads cost more than they give on matrices of this size.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # XLA warns about versions whenever it loads a cached program.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and (folder := cache_folder()):
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and program_folder:
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(program_folder)
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
