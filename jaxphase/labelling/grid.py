@@ -26,6 +26,13 @@ class Grid:
     def shape(self) -> tuple[int, ...]:
         return tuple(int(size) for size in self.sites.max(0) + 1)
 
+    @property
+    def mask(self) -> np.ndarray:
+        """An array of `shape` that is True at the sites."""
+        inside = np.zeros(self.shape, bool)
+        inside[tuple(self.sites.T)] = True
+        return inside
+
     def padded(self, values: np.ndarray, fill: float, axis: int = 0) -> np.ndarray:
         """`values` with its axis of points extended to `room`."""
         widths = [(0, 0)] * values.ndim

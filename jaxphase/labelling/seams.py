@@ -34,7 +34,7 @@ def judge_steps(
     """The vote on the step from each point to the one `ahead`, or `EQUAL` if no potential changes.
 
     A step is smooth if the steps before it, or those after it, predict its change of `potentials` (mu / RT,
-    known to within `noise`). Only points with the same `counts` predict. `ahead` and `behind` hold rows or -1.
+    known to within `noise`). Only points with equal `counts` predict. `ahead` and `behind` hold rows or -1.
     """
     present, known = fractions > 0, jnp.isfinite(potentials)
     logs = jnp.log(jnp.where(present, fractions, 1))
@@ -68,7 +68,7 @@ def judge_steps(
         floor = jnp.where(heated, _ENTROPY * heating, _STEP * step + _IDEAL * ideal) + 3 * blur
 
         def side(far: Array, near: Array, towards: Array, away: Array) -> tuple[Array, Array, Array]:
-            """The miss from one side, whether that side has a bend to go by, and whether Henry's law fails."""
+            """The miss from one side, whether it has a bend to go by, and whether Henry's law fails."""
             first = follow(near, towards)
             second = follow(first, towards)
             last = forms(near) - forms(first)
@@ -100,7 +100,7 @@ def judge_derivatives(
     ahead: Int[Array, "steps points"],
     behind: Int[Array, "steps points"],
 ) -> Float[Array, "steps points"]:
-    """The same votes from ready derivatives, where a seam is a leap far beyond those of the steps beside it."""
+    """The same votes from ready derivatives, where a seam is a leap far beyond those beside it."""
     values = jnp.arcsinh(derivatives / (jnp.nanquantile(abs(derivatives), 0.75, axis=0) + 1e-300))
 
     def judge(forward: Array, back: Array) -> Array:
@@ -114,7 +114,7 @@ def judge_derivatives(
 
 
 def _vote(misses: Float[Array, "2 points"], sure: Array) -> Float[Array, "points"]:
-    """The vote from each side's miss, in units of what is allowed. A side that is not `sure` cannot object."""
+    """The vote from each side's miss, in units of what is allowed. Only a `sure` side can object."""
     vote = jnp.clip(SMOOTH - jnp.log2(misses.min(0)), SEAM, SMOOTH)
     vote = jnp.where(sure.any(0), vote, jnp.maximum(vote, UNKNOWN))
     vote = jnp.where(sure.all(0), vote + (TWO_SIDED - SMOOTH) * (vote == SMOOTH), vote)

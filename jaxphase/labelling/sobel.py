@@ -16,7 +16,7 @@ FRAGMENT = 0.002
 
 
 class Edges(NamedTuple):
-    """Images: each channel's gradient and boundary set, and the regions that their union leaves (-1 outside)."""
+    """Each channel's gradient and boundary set, and the regions that their union leaves (-1 outside)."""
 
     gradients: np.ndarray
     boundaries: np.ndarray
@@ -58,7 +58,7 @@ def composite(
 def boundary_sets(
     gradients: Float[Array, "channels rows columns"], inside: Bool[Array, "rows columns"], percentiles: Array
 ) -> Bool[Array, "percentiles channels rows columns"]:
-    """B_k = {x : G_k(x) >= P(G_k)} at each percentile, over the points `inside`. A flat point is never in it."""
+    """B_k = {x : G_k(x) >= P(G_k)} at each percentile of the points `inside`, flat ones apart."""
     levels = jnp.nanpercentile(jnp.where(inside, gradients, jnp.nan), percentiles, axis=(1, 2))
     return (gradients >= levels[..., None, None]) & (gradients > 0) & inside
 

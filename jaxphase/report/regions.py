@@ -14,7 +14,7 @@ def figures(result: Labelled) -> dict[str, Figure]:
     sections = cut(axes.space, points)
     overview = result.overview
     counts = overview["phase_count"].fillna(0) if "phase_count" in overview else np.zeros(len(overview))
-    names = [f"{i}: {count(int(n), 'phase')}" if n else str(i) for i, n in enumerate(counts, 1)]
+    names = [f"{i} ({count(int(n), 'phase')})" if n else str(i) for i, n in enumerate(counts, 1)]
     index = result.regions["region"].to_numpy() - 1
     drawn = {"regions": draw_fields(axes, points, index, names, sections=sections)}
     drawn["regions"].set_label("The regions, found without reading any phase.")

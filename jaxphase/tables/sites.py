@@ -11,7 +11,7 @@ _SLACK = 0.15
 
 
 def find_sites(table: Table, axes: Axes, points: np.ndarray) -> tuple[list[int], np.ndarray]:
-    """The independent columns of `points` (compositions, then T if it varies), and each row's integer site."""
+    """The independent columns of `points` (compositions, then T if it varies), and each row's site."""
     count = len(axes.space.components)
     sample = points[:: 1 + len(points) // 5000]
     spans = np.ptp(points, axis=0)

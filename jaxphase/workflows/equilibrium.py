@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,8 +47,8 @@ class Diagram(Result):
     def lines(self) -> list[str]:
         fields = len(set(self.grid["phases"]) - {UNRESOLVED})
         lines = [
-            f"{self.heading}, from {self.database}: {count(fields, 'field')} on {count(len(self.grid), 'point')}.",
-            f"Metastable or failed at first, and recomputed: {self.recomputed}. Unresolved: {self.unresolved}.",
+            f"{self.heading}, from {self.database}: {count(fields, 'field')} on {len(self.grid):,} points.",
+            f"Recomputed as metastable or failed: {self.recomputed}. Unresolved: {self.unresolved}.",
         ]
         for reason in sorted(set(self.left_out.values())):
             names = ", ".join(name for name, own in self.left_out.items() if own == reason)
@@ -135,7 +135,9 @@ def equilibrium(
     else:
         axes, points = Axes.of(Space(tuple(elements))), points[:, :-1]
     if len(elements) == 2:
-        axes = Axes(axes.space, (None, *axes.columns[1:]))
+        # A binary is drawn along its first component, and tabulated along its second element.
+        axes = Axes.of(replace(axes.space, components=tuple(elements[::-1])))
+        points = np.column_stack([points[:, 1::-1], points[:, 2:]])
     grid["phases"] = found.labels
     grid[[f"mu_{element.lower()}" for element in elements]] = found.potentials.round(6)
     settings = {"database": database, "components": elements, "temperature": temperature, "step": step}

@@ -131,9 +131,7 @@ def _by_rank(land: Landscape) -> dict[str, Any]:
 def _by_edges(land: Landscape, percentile: float | None) -> tuple[np.ndarray, tuple[Channel, ...], float]:
     names, images = derivative_channels(land)
     sites = tuple(land.grid.sites.T)
-    inside = np.zeros(land.grid.shape, bool)
-    inside[sites] = True
-    edges = sobel_regions(images, inside, percentile)
+    edges = sobel_regions(images, land.grid.mask, percentile)
     layers = zip(names, images, edges.gradients, edges.boundaries, strict=True)
     channels = tuple(Channel(name, *(im[sites][land.site_of_row] for im in own)) for name, *own in layers)
     return edges.region[sites], channels, edges.percentile
