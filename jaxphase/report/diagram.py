@@ -52,7 +52,15 @@ def draw_fields(
     columns = 1 + (entries - 1) // _KEY_ROWS if entries else 1
     side = columns * (0.85 + 0.08 * max(map(len, [*key.values(), *marks.points, ""])))
     height = 0.5 + 0.19 * -(-entries // columns)
-    canvas = Canvas(axes, points, side=side, min_height=height, title=title, sections=sections)
+    canvas = Canvas(
+        axes,
+        points,
+        side=side,
+        min_height=height,
+        zoom=1.5 if len(shown) > 20 else 1,
+        title=title,
+        sections=sections,
+    )
     occupied = {
         id(panel): flat for panel, _, flat, _ in canvas.place(np.vstack([points[:0], *marks.points.values()]))
     }

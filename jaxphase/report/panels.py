@@ -50,6 +50,7 @@ class Canvas:
         side: float,
         min_height: float = 0,
         title: str = "",
+        zoom: float = 1,
         sections: list[Section] | None = None,
     ) -> None:
         self.axes = axes
@@ -57,7 +58,7 @@ class Canvas:
         count, kind = len(self.sections), len(self.sections[0].free)
         across = count if count <= 3 else 2 if count == 4 else 3
         down = -(-count // across)
-        width = 5.0 if count == 1 else 3.0
+        width = zoom * (5.0 if count == 1 else 3.0)
         height = width * {3: 3**0.5 / 2, 2: 0.8, 1: 0.25}[kind]
         left, right, bottom, top = (0.45, 0.45, 0.7, 0.4) if kind == 3 else (0.8, 0.2, 0.6, 0.2)
         top += 0.25 * (count > 1)

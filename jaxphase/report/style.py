@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 # Okabe and Ito's colours, for lines and markers.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
@@ -15,7 +16,10 @@ INK, GREY = "#222222", "#888888"
 FILLS = ("#77AADD", "#EEDD88", "#EE8866", "#99DDFF", "#44BB99", "#FFAABB", "#BBCC33", "#DDDDDD")
 DPI = 150
 
+# For labels that the default font cannot show.
+_EAST_ASIAN = {"Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic"}
 _STYLE: dict[Any, Any] = {
+    "font.family": ["DejaVu Sans", *sorted(_EAST_ASIAN & {font.name for font in fontManager.ttflist})],
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.linewidth": 0.8,

@@ -63,7 +63,7 @@ class Axes:
             basis = ("wt%" if self.by_weight else "at%") if name in headers.atomic_masses() else "%"
             fraction = "mass fraction" if self.by_weight else "fraction"
             return f"{name} ({basis if self.total == 100 else fraction})"
-        if name == self.space.temperature and not headers.temperature_unit(name):
+        if name == self.space.temperature and not headers.temperature_unit(name, loose=True):
             return f"{name} ({'K' if self.degrees == 'K' else '°' + self.degrees})"
         return name
 

@@ -67,12 +67,13 @@ def read_sheet(
             name, _, is_component = headers.component_of(column)
             if is_component and name not in parts and table.find(column) is None:
                 parts[name], their_parts[name] = None, column
-    for owner, own in ((table, parts), (pool, their_parts)):
-        absent = [name for name, column in own.items() if column is None]
-        if len(absent) > 1 or len(absent) == len(own) > 0:
-            raise owner.error(
-                f"there is no column for {' or '.join(absent)}. Give both tables the same axes."
-            )
+    # At most one component, the same in both tables, may be the balance.
+    absent = {name for own in (parts, their_parts) for name, column in own.items() if column is None}
+    if len(absent) > 1 or (parts and not any(their_parts.values())):
+        raise pool.error(
+            f"this and {table.name} do not both have columns for {' and '.join(sorted(absent))}. "
+            "Give them the same components."
+        )
     if pool.find("T") and not table.find("T") and np.ptp(pool.numbers(pool.column("T"))) > 0:
         raise table.error("the candidates have a temperature, but this table has none. Add a T column.")
 
@@ -83,7 +84,9 @@ def read_sheet(
         raise pool.error(
             f"only one of this and {table.name} is in weight units. Use the same in both headers."
         )
-    stated = {headers.temperature_unit(own.axes.space.temperature or "T") for own in (sheet, candidates)}
+    stated = {
+        headers.temperature_unit(own.axes.space.temperature or "T", loose=True) for own in (sheet, candidates)
+    }
     if sheet.axes.degrees != candidates.axes.degrees and "" in stated:
         raise pool.error(f"only one of this and {table.name} gives the unit of T. Write (K) or (°C) in both.")
     return sheet, candidates

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 DASHES = frozenset({"-", "--", "–", "—", "−"})
+REST = frozenset({"bal", "bal.", "balance", "rest", "rem", "rem."})
 MISSING = frozenset({"", "na", "n/a", "n.a.", "nan", "#n/a", "none", "null", "<na>", "?"})
 
 _NUMBER = re.compile(

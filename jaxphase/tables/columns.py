@@ -78,10 +78,15 @@ def read_axes(
             f"{len(parts)} components and {len(conditions)} conditions are over the limit of "
             f"{MAX_COMPONENTS} components and {MAX_AXES} axes in all. Choose fewer with --components."
         )
-    temperature = next((c for c in conditions if headers.temperature_unit(c) is not None), None)
+    found = (
+        c for loose in (False, True) for c in conditions if headers.temperature_unit(c, loose) is not None
+    )
+    temperature = next(found, None)
     degrees = "K"
     if temperature:
-        degrees = headers.temperature_unit(temperature) or headers.degree_unit(table.unit(temperature)) or "K"
+        degrees = (
+            headers.temperature_unit(temperature, True) or headers.degree_unit(table.unit(temperature)) or "K"
+        )
     axes = Axes(Space((), tuple(conditions), temperature), tuple(conditions), degrees=degrees)
     points = np.empty((len(table), 0))
     if conditions:
@@ -121,16 +126,10 @@ def _named_components(table: Table, names: list[str]) -> dict[str, str | None]:
     }
     if len(parts) < len(names):
         raise table.error(f"--components {','.join(names)} names a component twice. Name each once.")
-    present = [column for column in columns if column]
-    if (
-        missing
-        and len(present) > 1
-        and len(table) > 3
-        and missing[0].capitalize() not in headers.atomic_masses()
-    ):
-        sums = np.nansum(amounts(table, present), 0)
-        if np.ptp(sums) < 1e-6 and closing_total(sums):
-            table.column(missing[0])
+    # Beside an element's column that is not named, an unknown name is more likely a slip than a balance.
+    unnamed = any(headers.component_of(column)[2] and column not in columns for column in table.columns)
+    if missing and unnamed and missing[0].capitalize() not in headers.atomic_masses():
+        table.column(missing[0])
     return parts
 
 

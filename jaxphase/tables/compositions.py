@@ -24,9 +24,9 @@ def amounts(table: Table, columns: list[str]) -> np.ndarray:
 
 
 def closing_total(sums: np.ndarray) -> float | None:
-    """1 or 100, if most rows sum to it."""
+    """1 or 100, if at least half of the rows sum to it."""
     for total in (1.0, 100.0):
-        if np.count_nonzero(np.abs(sums - total) <= TOLERANCE * total) > 0.6 * len(sums):
+        if np.count_nonzero(np.abs(sums - total) <= TOLERANCE * total) >= max(len(sums) / 2, 1):
             return total
     return None
 
@@ -51,6 +51,10 @@ def read_compositions(
         )
     percent = any("%" in unit for unit in units)
 
+    if (rest := np.array([table.says_rest(column) for column in columns])).any():
+        # Alloys written with `bal.` are in percent by custom.
+        whole = 1 if not percent and all(column.lower().startswith("x_") for column in columns) else 100
+        values = np.where(rest & (rest.sum(0) == 1), np.maximum(whole - np.nansum(values, 0), 0), values)
     blank = np.isnan(values)
     values[blank] = 0
     sums = values.sum(0)

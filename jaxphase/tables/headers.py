@@ -97,9 +97,13 @@ def component_of(header: str) -> tuple[str, str, bool]:
 
 
 @lru_cache(maxsize=4096)
-def temperature_unit(header: str) -> str | None:
-    """`K`, `C` or `F` as a temperature's header states, "" if it states none, None for other headers."""
-    match = _TEMPERATURE.fullmatch(header)
-    if not match:
-        return None
-    return (degree_unit(match["unit"]) or None) if match["unit"] else ""
+def temperature_unit(header: str, loose: bool = False) -> str | None:
+    """`K`, `C` or `F` as a temperature's header states, "" if it states none, None for other headers.
+
+    `loose` also takes headers such as `Annealing temperature (°C)`.
+    """
+    if (match := _TEMPERATURE.fullmatch(header)) and (not match["unit"] or degree_unit(match["unit"])):
+        return degree_unit(match["unit"])
+    unit = degree_unit(re.split(r"[ _/(\[]", header.rstrip(")]"))[-1])
+    is_named = re.search(r"(?<![a-z])temp(erature)?(?![a-z])", header, re.IGNORECASE)
+    return unit if loose and (is_named or (unit and re.search("[°℃]", header))) else None

@@ -56,7 +56,11 @@ def read_labels(table: Table, column: str) -> np.ndarray:
 
     Names that differ only in case, spaces or underscores are one phase, spelt as it is most often.
     """
-    codes, raw = pd.factorize(table.frame[column].to_numpy(object))
+    typed = [
+        "+".join(map(str, cell)) if isinstance(cell, list | tuple | set) else cell
+        for cell in table.frame[column].tolist()
+    ]
+    codes, raw = pd.factorize(np.array(typed, object))
     if len(raw) > 20 * MAX_FIELDS:
         raise _too_many(table, column)
     texts = [cells.tidy(text) for text in raw]

@@ -42,6 +42,10 @@ def split_header(rows: list[Row], name: str) -> tuple[list[str], list[Row]]:
         names = _with_units(head[top], names)
     if top and rows[top - 1][0] == rows[top][0] - 1:
         names = _with_groups(head[top - 1], names)
+    if len(names) == 1:
+        raise InputError(
+            f"{name}: there is only one column. Separate columns with commas, semicolons or tabs."
+        )
     for line, row in body:
         if any(row[len(names) :]):
             raise InputError(

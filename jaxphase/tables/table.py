@@ -24,6 +24,7 @@ class _Parsed(NamedTuple):
     values: np.ndarray
     unit: str = ""
     dashes: np.ndarray | bool = False
+    rest: np.ndarray | bool = False
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,10 @@ class Table:
         """The unit typed in the column's cells, as in `800 K`, or ""."""
         return self._parse(column).unit
 
+    def says_rest(self, column: str) -> np.ndarray:
+        """Which cells say `bal.` or `rest`. `numbers` takes them for empty."""
+        return np.zeros(len(self), bool) | self._parse(column).rest
+
     def is_numeric(self, column: str) -> bool:
         """Whether most filled cells of the column, in a sample, are numbers."""
         series = self.frame[column]
@@ -151,9 +156,9 @@ class Table:
     def _parse(self, column: str) -> _Parsed:
         if column not in self._parsed:
             parsed = self._read(column)
-            if np.isinf(parsed.values).any():
-                row = int(np.isinf(parsed.values).argmax())
-                raise self.error("the number is infinite. Correct it or delete the row.", row, column)
+            if (huge := np.abs(parsed.values) > 1e100).any():
+                message = "the number is infinite or too large. Correct it or delete the row."
+                raise self.error(message, int(huge.argmax()), column)
             self._parsed[column] = parsed
         return self._parsed[column]
 
@@ -170,7 +175,7 @@ class Table:
         values = np.full(len(texts), np.nan)
         unit = ""
         for code, text in enumerate(texts):
-            if text.casefold() in cells.MISSING or text in cells.DASHES:
+            if text.casefold() in cells.MISSING | cells.DASHES | cells.REST:
                 continue
             try:
                 values[code], typed = cells.parse_number(text, decimal)
@@ -181,4 +186,7 @@ class Table:
             except ValueError as fault:
                 raise self.error(f"{text[:40]!r} {fault}.", int((codes == code).argmax()), column) from None
             unit = unit or typed
-        return _Parsed(values[codes], unit, np.array([text in cells.DASHES for text in texts], bool)[codes])
+        dashes, rest = (
+            np.array([t.casefold() in kind for t in texts], bool) for kind in (cells.DASHES, cells.REST)
+        )
+        return _Parsed(values[codes], unit, dashes[codes], rest[codes])

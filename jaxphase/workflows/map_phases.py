@@ -73,7 +73,11 @@ def map_phases(
 
     axes = (listed or sheet).axes
     limits, steps = read_ranges(axes, range), read_steps(axes, step)
-    source = listed or (sheet if blank.any() or nimo else None)
+    if clash := {"probability", "uncertainty"} & set(axes.columns):
+        raise sheet.table.error(f"the map needs the name {clash.pop()!r} for itself. Rename that column.")
+    # A NIMO table lists every experiment that can be run, so a finished one gets no grid.
+    is_complete = nimo or (sheet.label_column or "").lower().startswith("objective")
+    source = listed or (sheet if blank.any() or is_complete else None)
     pool = _listed_pool(source, source is listed, steps) if source else _grid_pool(sheet, limits, steps)
     taken = [sheet.points[~blank]]
     running = sheet.points[pending]
@@ -157,13 +161,23 @@ def varying_space(space: Space, *points: np.ndarray) -> tuple[Space, list[int]]:
 def _notes(sheet: Sheet, listed: Sheet | None) -> list[str]:
     """Readings of the tables that may not be what their owner meant."""
     notes = [*sheet.axes.notes, *(listed.axes.notes if listed else ())]
-    if (name := sheet.axes.space.temperature) and not temperature_unit(name) and sheet.axes.degrees == "K":
+    if (
+        (name := sheet.axes.space.temperature)
+        and not temperature_unit(name, True)
+        and sheet.axes.degrees == "K"
+    ):
         hottest = sheet.points[:, sheet.axes.index(name)].max(initial=0)
         if 0 < hottest < 273:
             notes.append(
                 f"{name!r} is read as a temperature, of at most {hottest:g} K. If it is in Celsius, head it "
                 f"'T (°C)'; if it is no temperature, give --ignore {name}."
             )
+    elif not sheet.axes.space.temperature:
+        notes += [
+            f"The column {column!r} is not an axis. If it should be, give --conditions '{column}'."
+            for column in sheet.table.columns
+            if temperature_unit(column) is None and temperature_unit(column, True) is not None
+        ]
     if listed and (blank := sheet.labels == "").any():
         notes.append(f"{blank.sum()} rows without a label were left out, because candidates were given.")
     if {"probability", "uncertainty"} <= set(sheet.table.columns) and any(sheet.labels):

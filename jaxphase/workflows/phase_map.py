@@ -259,5 +259,6 @@ class PhaseMap(Result):
         """Some of the measurements, each with its row in the user's table."""
         rows = np.flatnonzero(self.known)[positions]
         frame = self.sheet.axes.frame(self.sheet.points[rows]).assign(phases=self.labels[positions])
+        frame = frame.rename(columns={"row": "row (axis)"})
         frame.insert(0, "row", [self.sheet.table.row_name(row) for row in rows])
         return frame

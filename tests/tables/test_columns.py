@@ -81,6 +81,7 @@ def test_sums_near_the_total_are_scaled_and_said_so():
         {"x_cu": [0.1, 0.5, 1.3, 0.7]},
         {"Au": [0.6, 0.7], "Ag": [0.5, 0.6], "Ge": [0.4, 0.3]},
         {"Au": [60, 70], "Ag": [50, 60]},
+        {"Au": [10, 0.2], "Ag": [10, 0.1], "Ge": [80, 0.7]},
         {"Au wt%": [60, 70], "Ag at%": [40, 30]},
         {f"x_p{i}": [1 / 11] for i in range(11)},
     ],
@@ -120,3 +121,17 @@ def test_coincide_agrees_with_comparing_every_pair():
     same = (np.abs(candidates[:, None] - candidates) < 1e-9).all(-1)
     expected = same[:, :30].any(1) | np.tril(same, -1).any(1)
     np.testing.assert_array_equal(coincide(candidates, typed), expected)
+
+
+def test_a_misspelt_or_foreign_component_is_no_balance():
+    measured = table(Au=[10], Ag=[10], Ge=[80], phase=["a"])
+    with pytest.raises(InputError, match="no column 'Gx'"):
+        read_sheet(measured, components="Au,Ag,Gx")
+    with pytest.raises(InputError, match="Cu and Ge"):
+        read_sheet(measured, pool=table(Au=[10], Ag=[10], Cu=[80]))
+
+
+def test_a_named_condition_can_be_the_temperature():
+    name = "Annealing temperature (°C)"
+    axes, points = find_axes(table(Cu=[0.5], **{name: [500]}), conditions="annealing temperature")
+    assert (axes.space.temperature, points[0, -1]) == (name, 773.15)

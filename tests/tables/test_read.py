@@ -44,6 +44,7 @@ FORMS = {
     "two header rows": f"Composition (at%),,,T (°C),phases\nAu,Ag,Ge,,\n{BODY}".encode(),
     "other headers": f"x_AU,ag [at.%],Ge at%,Temperature/℃,PHASE\n{BODY}".encode(),
     "errors and dashes": CLEAN.replace("30,30", "30±3,30 +/- 2").replace("100,0,0", "100,-,").encode(),
+    "balance in cells": CLEAN.replace("69.5", "bal.").replace("30,30", "Rest,30").encode(),
     "units in cells": (
         "Au,Ag,Ge,T,phases\n10.5%,20%,69.5%,1200 °C,FCC+Liquid\n30%,30%,40%,850.5 °C,Liquid\n"
         "100%,0,0,900°C,FCC\n5.25%,4.75%,90%,1 050 °C,\n"
@@ -94,6 +95,7 @@ def test_workbook_takes_its_one_table_or_asks_which(tmp_path):
     [
         ("", "is empty"),
         (BODY, "no header"),
+        (CLEAN.replace(",", " "), "only one column"),
         (CLEAN.replace("30,30", "30,thirty"), "row 3, column 'Ag': 'thirty' is not a number"),
         (CLEAN.replace("30,30", "30,30x"), "row 3, column 'Ag': '30x' is not a number"),
         (CLEAN.replace("30,30", "-30,90"), "row 3, column 'Au': -30 is negative"),
