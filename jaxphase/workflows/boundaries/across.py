@@ -8,7 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from jaxphase.boundary.location import Guesses, summarise
 from jaxphase.boundary.planes import HINGE, JUMP, TILT
-from jaxphase.boundary.posterior import PRIOR_ODDS
+from jaxphase.boundary.posterior import PRIOR_ODDS, STRAY_END
 from jaxphase.boundary.surface import precision
 from jaxphase.workflows.boundaries.along import FURTHER, MAX_BOUNDARIES
 from jaxphase.workflows.boundaries.cuts import ABOVE, BELOW, DRAWS, LEVELS, Cut
@@ -41,6 +41,9 @@ class _Best:
             planes.normals[row], offset, is_sloped, planes.kink[row, cell] > 0.5, planes.log_factor[row, cell]
         )
 
+    def above(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.normal > self.offset
+
     def regressors(self, x: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
         """The jump's size and tilt along the plane; and the same beyond the plane, with the hinge last."""
         height = x @ self.normal - self.offset
@@ -51,54 +54,74 @@ class _Best:
         return jump, np.column_stack([jump, hinge]) * (height > 0)[:, None]
 
 
+@dataclass(frozen=True)
+class _Attempt:
+    """A region's surface on the rows `used`, and the planes that led to it."""
+
+    used: np.ndarray
+    scales: np.ndarray
+    doubts: np.ndarray
+    profile: np.ndarray  # the jump's relative size near each row
+    planes: Planes | None = None
+    best: _Best | None = None
+    log_evidence: float = -np.inf
+
+
+def _improve(surfaces: Surfaces, search: PlaneSearch, last: _Attempt) -> _Attempt:
+    """Scan for planes under one attempt's surface, and fit the surface again with the best of them in it."""
+    used = last.used
+    x, y = surfaces.problem.x[used], surfaces.problem.y[used]
+    hints = [np.linalg.lstsq(x - x.mean(0), y, rcond=1e-3)[0], *([last.best.normal] if last.best else [])]
+    data = surfaces.readings(used, last.doubts)
+    planes = search.run(precision(last.scales, data)[0], data, last.profile, np.array(hints))
+    if not np.isfinite(planes.log_odds).any():
+        return last
+    best = _Best.of(planes, len(search.frame.varying))
+    jump, basis = best.regressors(x, np.ptp(search.frame.points @ best.normal))
+    fit, doubts = surfaces.robust_fit(used, last.doubts, last.scales, basis)
+    size = jump @ (basis[:, :-1].T @ (fit.residual / (fit.spread**2 + doubts)))
+    profile = size / np.sqrt(np.mean(size**2)) if size.any() else np.ones(len(used))
+    # The fit weighs the best plane; the scan adds how much of the prior does about as well.
+    evidence = float(fit.log_evidence + logsumexp(planes.log_odds) - best.log_factor)
+    return _Attempt(used, np.asarray(fit.scales), doubts, profile, planes, best, evidence)
+
+
 def _examine(surfaces: Surfaces, search: PlaneSearch, rows: np.ndarray) -> tuple[Planes, _Best] | None:
     """One region's posterior over planes, as odds against a smooth surface. None if no plane can part it."""
-    x, y = surfaces.problem.x, surfaces.problem.y
-    used = surfaces.sample(rows)
-    smooth = fit = surfaces.fit(used, np.zeros(len(used)))
-    doubts, profile = stray_doubts(fit.residual, 1.5 * fit.spread), np.ones(len(used))
-    gradient = np.linalg.lstsq(x[used] - x[used].mean(0), y[used], rcond=1e-3)[0]
-    hints, parted = gradient[None], None
-
-    def scan() -> tuple[Planes, _Best] | None:
-        data = surfaces.readings(used, doubts)
-        planes = search.run(precision(fit.scales, data)[0], data, profile, hints)
-        return (
-            (planes, _Best.of(planes, len(search.frame.varying)))
-            if np.isfinite(planes.log_odds).any()
-            else None
+    x, used = surfaces.problem.x, surfaces.sample(rows)
+    smooth, ones = surfaces.fit(used, np.zeros(len(used))), np.ones(len(used))
+    # The smooth fit may have bent round a jump already, so a stiff surface gives a second start.
+    starts = [
+        _Attempt(used, np.asarray(smooth.scales), stray_doubts(smooth.residual, 1.5 * smooth.spread), ones),
+        _Attempt(used, np.log([0.3, 0.25] + [1.0] * x.shape[1]), 0 * ones, ones),
+    ]
+    found = max(
+        (_improve(surfaces, search, start) for start in starts),
+        key=lambda tried: tried.log_evidence + np.log(STRAY_END) * np.sum(tried.doubts > 0.1),
+    )
+    for _ in range(3):
+        if found.best is None or (found.log_evidence < smooth.log_evidence - 4 and not found.doubts.any()):
+            break
+        before, found = found.best.above(x[used]), _improve(surfaces, search, found)
+        changed = np.sum(before != (found.best and found.best.above(x[used])))
+        if min(changed, len(used) - changed) <= len(used) // 100:
+            break
+    # Each model is judged at its own best scales, with the same readings in doubt.
+    rival = surfaces.fit(used, found.doubts, np.asarray(smooth.scales)) if found.doubts.any() else smooth
+    odds = found.log_evidence - float(rival.log_evidence)
+    if found.best and len(used) < len(rows) and odds > 0:
+        nearest, half = (
+            rows[np.argsort(np.abs(x[rows] @ found.best.normal - found.best.offset))],
+            len(used) // 2,
         )
-
-    def refit(best: _Best) -> None:
-        nonlocal fit, doubts, profile, hints
-        jump, basis = best.regressors(x[used], np.ptp(x[rows] @ best.normal))
-        fit, doubts = surfaces.robust_fit(used, doubts, np.asarray(fit.scales), basis)
-        size = jump @ (basis[:, :-1].T @ (fit.residual / (fit.spread**2 + doubts)))
-        profile = size / np.sqrt(np.mean(size**2)) if size.any() else np.ones(len(used))
-        hints = np.stack([gradient, best.normal])
-
-    for _ in range(4):
-        if (found := scan()) is None:
-            return None
-        planes, best = found
-        before, parted = parted, x[used] @ best.normal > best.offset
-        if before is not None and min(np.sum(before != parted), np.sum(before == parted)) <= len(used) // 100:
-            break
-        refit(best)
-        # Each model is judged at its own best scales; the scan adds how much of the prior fits about as well.
-        rival = surfaces.fit(used, doubts, np.asarray(smooth.scales)) if doubts.any() else smooth
-        odds = float(fit.log_evidence - rival.log_evidence + logsumexp(planes.log_odds) - best.log_factor)
-        if odds < -4:
-            break
-    if len(used) < len(rows) and odds > 0:
-        nearest = rows[np.argsort(np.abs(x[rows] @ best.normal - best.offset))]
-        half = surfaces.most // 2
         used = np.sort(np.append(nearest[:half], surfaces.sample(nearest[half:], half)))
-        doubts = np.zeros(len(used))
-        for _ in range(2):
-            refit(best)
-            planes, best = scan() or (planes, best)
-    return planes._replace(log_odds=planes.log_odds - logsumexp(planes.log_odds) + odds), best
+        found = replace(found, used=used, doubts=0 * ones, profile=ones)
+        found = _improve(surfaces, search, _improve(surfaces, search, found))
+    if found.planes is None or found.best is None:
+        return None
+    return found.planes._replace(
+        log_odds=found.planes.log_odds - logsumexp(found.planes.log_odds) + odds
+    ), found.best
 
 
 def _as_cut(planes: Planes, best: _Best, frame: Frame, guesses: list[Guesses]) -> Cut:

@@ -21,7 +21,7 @@ MAX_BOUNDARIES = 7
 # Prior odds of one more boundary, over the whole range.
 FURTHER = 0.5
 # Prior odds of a ramp; and the log odds of a jump beyond which none is looked for.
-RAMP, DECISIVE = 0.08, 8.0
+RAMP, DECISIVE = 0.08, 6.0
 
 
 class _Weighed(NamedTuple):
@@ -64,7 +64,7 @@ def _between(weighed: _Weighed, guesses: Guesses, ends: Array) -> tuple[Posterio
 @jax.jit
 def _knees(weighed: _Weighed, guesses: Guesses) -> list[Posterior]:
     series, fine, found, _ = weighed
-    edges = jnp.linspace(0, 1, 65, dtype=fine.dtype)
+    edges = jnp.linspace(0, 1, 49, dtype=fine.dtype)
     smooth = found.whole[0] + log_smooth(found, fine, fine[1:] >= 0)
     odds = ramp_evidence(series, edges, guesses) + jnp.log(RAMP) - smooth
     return [summarise(edges, logsumexp(odds, axis), jnp.ones_like(edges[1:]), guesses) for axis in (1, 0)]
@@ -83,8 +83,8 @@ class _Search:
         self.x, self.y = (pad(part.astype(np.float32), size) for part in (problem.x[:, column], problem.y))
         self.mask = np.arange(size) < len(problem.y)
 
-    def segments(self, given: list[Posterior], only: int | None = None) -> list[Posterior]:
-        """The posterior of a further boundary in each segment that the sorted boundaries `given` leave."""
+    def further(self, given: list[Posterior], only: int | None = None) -> Posterior:
+        """The likeliest further boundary in the segments that the sorted `given` leave, or in `only` one."""
         cuts = [float(known.location) for known in given]
         guesses = Guesses(*np.array(self.problem.guesses(self.column, cuts), np.float32))
         buffer = pad(np.array(cuts, np.float32), MAX_BOUNDARIES, 2)
@@ -96,7 +96,7 @@ class _Search:
         wanted = range(len(cuts) + 1) if only is None else [only]
         answers = [_between(weighed, guesses, ends[i : i + 2]) for i in wanted]
         self.stray_end = max(int(row) for _, row in answers)
-        return [jax.tree.map(np.asarray, posterior) for posterior, _ in answers]
+        return Posterior._make(map(np.asarray, max((p for p, _ in answers), key=lambda p: float(p.log_odds))))
 
     def settle(self, found: list[Posterior]) -> list[Posterior]:
         """Weigh each boundary given the others, weakest first, and drop any that they make unlikely."""
@@ -104,16 +104,16 @@ class _Search:
             for old in sorted(found, key=lambda known: known.log_odds):
                 place = next(i for i, known in enumerate(found) if known is old)
                 others = found[:place] + found[place + 1 :]
-                [new] = self.segments(others, place)
+                new = self.further(others, place)
                 found = others if others and not new.log_odds > 0 else [*others[:place], new, *others[place:]]
-        return found if len(found) > 1 else self.segments([])
+        return found if len(found) > 1 else [self.further([])]
 
     def run(self) -> list[Posterior]:
         found = self._without_stray_end()
         # The odds of all the boundaries against none. A ramp's two knees may be likely only together.
         joint = float(found[0].log_odds)
         for _ in range(MAX_BOUNDARIES - 1):
-            best = max(self.segments(found), key=lambda further: further.log_odds)
+            best = self.further(found)
             if self.stray_end >= 0 and joint > 0 and self._can_spare():
                 self.mask = self.mask & (np.arange(len(self.mask)) != self.stray_end)
                 return self.run()
@@ -144,14 +144,14 @@ class _Search:
 
     def _without_stray_end(self) -> list[Posterior]:
         """The best single boundary. If it cuts off one end reading, that may be better taken as a stray."""
-        [found] = self.segments([])
+        found = self.further([])
         for side in (self.x <= found.location, self.x > found.location):
             if (side & self.mask).sum() == 1 and self._can_spare():
                 kept, self.mask = self.mask, self.mask & ~side
-                if self.segments([])[0].log_odds > found.log_odds:
+                if self.further([]).log_odds > found.log_odds:
                     return self._without_stray_end()
                 self.mask = kept
-                return self.segments([])
+                return [self.further([])]
         return [found]
 
 

@@ -118,8 +118,16 @@ class Model:
         problem, j, posterior = self.problem, cut.column, cut.posterior
         slopes, at = {}, {}
         if cut.normal is not None and cut.pivot is not None:
-            normal, pivot = cut.normal / problem.span, problem.to_user(cut.pivot)
-            others = [k for k in range(len(normal)) if k != j and np.ptp(problem.x[:, k])]
+            # A column that the others fix, as the last part of a whole, is left out.
+            centred, others = problem.x - problem.x.mean(0), [j]
+            for k in np.argsort(-np.abs(cut.normal)):
+                if len(Frame.of(problem.x[:, [*others, k]]).basis) > len(others):
+                    others.append(k)
+            normal, pivot = np.zeros(len(cut.normal)), problem.to_user(cut.pivot)
+            normal[others] = (
+                np.linalg.lstsq(centred[:, others], centred @ cut.normal)[0] / problem.span[others]
+            )
+            others = sorted(others[1:])
             slopes = {problem.columns[k]: float(-normal[k] / normal[j]) for k in others}
             at = {problem.columns[k]: float(pivot[k]) for k in others}
         where: tuple[str, ...] = ()
@@ -152,6 +160,18 @@ def search(problem: Problem, method: str | None, min_leaf: int, depth: int, seed
         raise InputError(
             f"The method {method!r} is unknown. Leave it out, or use {', '.join(PAPER_METHODS)}."
         )
+    model = _search_posterior(problem, seed)
+    # One mistyped reading can dwarf the rest, and every prior is relative to the response's spread.
+    for _ in range(3):
+        if np.mean(np.abs(model.problem.y - np.median(model.problem.y))) > 0.65 * model.problem.y.std():
+            break
+        if (rescaled := model.problem.rescaled(model.predictor.strays())) is None:
+            break
+        model = _search_posterior(rescaled, seed)
+    return model
+
+
+def _search_posterior(problem: Problem, seed: int) -> Model:
     surfaces, doubts = Surfaces(problem, seed), None
     if len(problem.columns) == 1:
         cuts, doubts = search_along(problem)

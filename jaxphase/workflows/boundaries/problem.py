@@ -1,7 +1,7 @@
 """Checked measurements and priors, moved to the unit cube."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,15 @@ class Problem:
 
     def to_user(self, unit: np.ndarray | float, column: int | slice = slice(None)) -> np.ndarray:
         return self.low[column] + self.span[column] * unit
+
+    def rescaled(self, strays: np.ndarray) -> "Problem | None":
+        """The problem on the scale of the readings that are not stray, or None if that is much the same."""
+        mean, spread = self.y[~strays].mean(), self.y[~strays].std()
+        if not 1e-12 < spread < 0.6:
+            return None
+        y = (self.y - mean) / spread
+        y = y.clip(y[~strays].min() - 3, y[~strays].max() + 3)
+        return replace(self, y=y, mean=self.mean + mean * self.spread, spread=spread * self.spread)
 
     def guesses(self, column: int, found: Sequence[float] = ()) -> Guesses:
         """One column's priors, in a buffer of one size for all columns. Each location `found` uses one up."""

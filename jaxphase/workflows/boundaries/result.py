@@ -135,10 +135,10 @@ class BoundaryFit(Result):
                 for found in self.boundaries
             ]
         elif first.probability < 0.5:
-            lines.append(
-                f"No clear boundary: the chance of one is {_percent(first.probability)}. "
-                f"If there is one, it is near {_place(first)}."
+            hint = f" If there is one, it is near {_place(first)}." * (
+                first.probability > 0.1 and not first.slopes
             )
+            lines.append(f"No clear boundary: the chance of one is {_percent(first.probability)}.{hint}")
         else:
             lines += [
                 f"A {found.kind} at {_place(found)}. Chance that it exists: {_percent(found.probability)}."
