@@ -8,7 +8,7 @@ from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 LEVEL = 0.9
-FLAT_SHARE = 0.07
+FLAT_SHARE = 0.05
 CONFLICT_WIDTHS = 3.0
 
 
@@ -34,7 +34,7 @@ def prior_mass(edges: Float[Array, " cells+1"], guesses: Guesses) -> Float[Array
     """Prior probability of each cell of the unit interval.
 
     The broad part is 0.9 Beta(3, 3) + 0.1 uniform, since a range is chosen to bracket its boundary. With
-    guesses it keeps 7% of the mass, so that data can overrule them. The rest lies about each guess, half as a
+    guesses it keeps 5% of the mass, so that data can overrule them. The rest lies about each guess, half as a
     normal and half as Student's t with 3 degrees of freedom.
     """
     middle = (edges[:-1] + edges[1:]) / 2

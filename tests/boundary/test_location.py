@@ -10,7 +10,7 @@ EDGES = np.linspace(0, 1, 201)
 def test_prior_matches_scipy():
     broad = 0.1 * EDGES + 0.9 * stats.beta.cdf(EDGES, 3, 3)
     near = (stats.norm.cdf(EDGES, 0.4, 0.03) + stats.t.cdf(EDGES, 3, 0.4, 0.03)) / 2
-    for prior, cdf in [(None, broad), ((0.4, 0.0), broad), ((0.4, 0.03), 0.07 * broad + 0.93 * near)]:
+    for prior, cdf in [(None, broad), ((0.4, 0.0), broad), ((0.4, 0.03), 0.05 * broad + 0.95 * near)]:
         mass = prior_mass(jnp.asarray(EDGES), as_guesses(prior, jnp.float32))
         np.testing.assert_allclose(mass, np.diff(cdf) / np.ptp(cdf), atol=2e-6)
 
