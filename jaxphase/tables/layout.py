@@ -42,7 +42,7 @@ def split_header(rows: list[Row], name: str) -> tuple[list[str], list[Row]]:
         names = _with_units(head[top], names)
     if top and rows[top - 1][0] == rows[top][0] - 1:
         names = _with_groups(head[top - 1], names)
-    if len(names) == 1:
+    if len(names) == 1 and body and not number_columns:
         raise InputError(
             f"{name}: there is only one column. Separate columns with commas, semicolons or tabs."
         )
