@@ -157,7 +157,7 @@ def _draw_map(axes: Axes, result: BoundaryFit, lead: Cut) -> None:
             )
             if np.nanmin(share) < 0.5 < np.nanmax(share):
                 grid = problem.to_user(steps, j), problem.to_user(steps, k), share.reshape(points.shape[:2])
-                axes.contourf(*grid, levels=[0.05, 0.95], colors=[RED], alpha=0.18)
+                axes.contourf(*grid, levels=[0.05, 0.95], colors=[RED], alpha=0.18, zorder=0)
                 axes.contour(*grid, levels=[0.5], colors=[RED], linewidths=1.2)
     if len(proposed := _proposed(result)):
         axes.scatter(proposed[:, j], proposed[:, k], **_NEXT)

@@ -44,6 +44,12 @@ def test_strays_do_not_move_the_boundary(rows):
     assert np.flatnonzero(found.strays).tolist() == rows
 
 
+def test_a_mistyped_reading_does_not_set_the_scale():
+    found = find_boundary(X, np.where(np.arange(30) == 20, 9999, STEP))
+    assert abs(found.location - 0.5) < 0.02 and found.probability > 0.99 and found.strays[20]
+    np.testing.assert_allclose(found.predict([0.2, X[20]])["predicted"], [0.06, 1.21], atol=0.03)
+
+
 def test_repeats_and_a_constant_side():
     x = np.repeat(np.linspace(0, 1, 10), 3)
     found = find_boundary(x, (x < 0.6) * (5 + 10 * NOISE))

@@ -23,6 +23,8 @@ def test_fe_ga_pd_with_its_strays():
         assert found.boundaries[0].column == "Pd" and 0.26 < found.location < 0.268
         assert found.summary()["stray_rows"].tolist() == [7, 148]
         np.testing.assert_allclose(found.next[["Fe", "Ga", "Pd"]].sum(axis=1), 1, atol=1e-9)
+    # The wide band at the jump is no promise of a high value.
+    assert fit_boundaries(table, "Ga,Pd", "mag", goal="max", batch=2).next["predicted"].min() > 6
 
 
 @pytest.mark.parametrize(

@@ -6,17 +6,16 @@ import jax
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from jaxphase.boundary.location import Guesses, summarise
+from jaxphase.boundary.location import Guesses
 from jaxphase.boundary.planes import HINGE, JUMP, TILT
 from jaxphase.boundary.posterior import PRIOR_ODDS, STRAY_END
-from jaxphase.boundary.surface import precision
 from jaxphase.workflows.boundaries.along import FURTHER, MAX_BOUNDARIES
 from jaxphase.workflows.boundaries.cuts import ABOVE, BELOW, DRAWS, LEVELS, Cut
 from jaxphase.workflows.boundaries.directions import Frame, Planes, PlaneSearch
+from jaxphase.workflows.boundaries.programs import precision, summarise
 from jaxphase.workflows.boundaries.surfaces import Surfaces, stray_doubts
 
 LEAST_TO_SPLIT = 12
-_summarise = jax.jit(summarise)
 
 
 @dataclass(frozen=True)
@@ -154,9 +153,7 @@ def _as_cut(planes: Planes, best: _Best, frame: Frame, guesses: list[Guesses]) -
         pooled += np.diff(np.interp(edges, places[i, way], np.append(0, np.cumsum(mass[i, way]))))
     pooled = np.maximum(pooled, 1e-300)
     kink = np.full(len(pooled), np.sum(mass * planes.kink))
-    posterior = jax.device_get(
-        _summarise(edges, total + np.log(pooled / pooled.sum()), kink, guesses[column])
-    )
+    posterior = jax.device_get(summarise(edges, total + np.log(pooled / pooled.sum()), kink, guesses[column]))
     if not best.is_sloped:
         return Cut(column, posterior, planes=drawn)
     alike = drawn[:, :-1] @ normal > 0.7

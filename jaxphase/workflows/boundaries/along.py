@@ -16,6 +16,7 @@ from jaxphase.boundary.series import Series, prepare
 from jaxphase.workflows.boundaries.cuts import Cut
 from jaxphase.workflows.boundaries.problem import Problem
 from jaxphase.workflows.padding import pad
+from jaxphase.workflows.stored import stored
 
 MAX_BOUNDARIES = 7
 # Prior odds of one more boundary, over the whole range.
@@ -31,6 +32,7 @@ class _Weighed(NamedTuple):
     doubt: Array
 
 
+@stored
 @jax.jit
 def _weigh(x: Array, y: Array, mask: Array, guesses: Guesses, cuts: Array) -> _Weighed:
     series = prepare(x, y, mask)
@@ -40,6 +42,7 @@ def _weigh(x: Array, y: Array, mask: Array, guesses: Guesses, cuts: Array) -> _W
     )
 
 
+@stored
 @jax.jit
 def _between(weighed: _Weighed, guesses: Guesses, ends: Array) -> tuple[Posterior, Array]:
     """One segment's posterior; and its row at either end of the axis, if that is best taken as a stray."""
@@ -61,6 +64,7 @@ def _between(weighed: _Weighed, guesses: Guesses, ends: Array) -> tuple[Posterio
     return posterior, jnp.where(~alone & (stray.max() > rest), series.order[stray.argmax() * last], -1)
 
 
+@stored
 @jax.jit
 def _knees(weighed: _Weighed, guesses: Guesses) -> list[Posterior]:
     series, fine, found, _ = weighed

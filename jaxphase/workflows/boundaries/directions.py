@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
 from jaxphase.boundary.location import Guesses
-from jaxphase.boundary.planes import scan_planes
 from jaxphase.boundary.surface import Readings
+from jaxphase.workflows.boundaries.programs import scan_planes
 from jaxphase.workflows.padding import pad
 
 SLOPED = 0.4  # the prior chance that a boundary is square to no column
@@ -70,10 +70,11 @@ class PlaneSearch:
         rate = np.sum(normals * frame.moves[column], axis=1, keepdims=True)
         offset = (normals @ centre)[:, None] + (guessed - centre[column, None]) * rate
         per_normal = (normals @ data.x.T - low) / span, (offset - low) / span, width * np.abs(rate) / span
-        chunks = []
+        # The scan needs only heights, so one program serves any number of columns.
+        chunks, bare = [], data._replace(x=data.x[:, :0])
         for start in range(0, len(normals), _CHUNK):
             heights, *guesses = (pad(part[start : start + _CHUNK], _CHUNK) for part in per_normal)
-            found = scan_planes(inverse, data, heights, Guesses._make(guesses), pad(profile, len(data.y)))
+            found = scan_planes(inverse, bare, heights, Guesses._make(guesses), pad(profile, len(data.y)))
             chunks.append((found.edges, found.log_prior, *found.evidence))
         edges, log_prior, factor, kink, support = (
             np.concatenate(p)[: len(normals)] for p in zip(*chunks, strict=True)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from jaxphase.boundary.surface import leave_one_out, noise_variance
 from jaxphase.workflows.boundaries.cuts import DRAWS, Cut, regions
+from jaxphase.workflows.boundaries.programs import leave_one_out, noise_variance
 from jaxphase.workflows.boundaries.surfaces import Surfaces, stray_doubts
 from jaxphase.workflows.runtime import float64
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-import jax
 import numpy as np
 from scipy.special import ndtr
 
-from jaxphase.boundary.location import prior_mass
 from jaxphase.boundary.priors import PAPER_METHODS
 from jaxphase.errors import InputError
 from jaxphase.workflows.boundaries.across import search_across
@@ -19,11 +17,11 @@ from jaxphase.workflows.boundaries.directions import Frame
 from jaxphase.workflows.boundaries.mixture import Averager, Mixture
 from jaxphase.workflows.boundaries.paper import search_tree
 from jaxphase.workflows.boundaries.problem import Problem
+from jaxphase.workflows.boundaries.programs import prior_mass
 from jaxphase.workflows.boundaries.surfaces import Surfaces
 from jaxphase.workflows.runtime import float64
 
 DEFAULT_METHOD = "posterior"
-_prior_mass = jax.jit(prior_mass)
 
 
 class Predictor(Protocol):
@@ -92,7 +90,7 @@ class Model:
         """The prior's weight on each cell of one column, or None if the method has none."""
         guesses = self.problem.guesses(column)
         if self.has_posterior:
-            return np.asarray(_prior_mass(edges, guesses))
+            return np.asarray(prior_mass(edges, guesses))
         if self.method == "mle" or not guesses.width.any():
             return None
         narrowest = np.where(guesses.width > 0, guesses.width, np.inf).argmin()

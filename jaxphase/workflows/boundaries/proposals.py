@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from jaxphase.boundary.acquisition import expected_improvement, improving_batch, locating_batch
 from jaxphase.errors import InputError
 from jaxphase.tables.campaign import coincide
 from jaxphase.workflows.boundaries.cuts import ABOVE, sides
 from jaxphase.workflows.boundaries.model import Model
 from jaxphase.workflows.boundaries.pool import Pool
+from jaxphase.workflows.boundaries.programs import improve_with, locate_with
 from jaxphase.workflows.padding import bucket, pad
 from jaxphase.workflows.runtime import float64
 
@@ -41,25 +41,42 @@ def propose(model: Model, pool: Pool, goal: str, batch: int) -> np.ndarray:
         return free[:0]
     points, pending = problem.to_unit(pool.values[free]), problem.to_unit(pool.pending)
     # Programs are compiled for a few batch sizes; a greedy batch begins with any shorter one.
-    size = bucket(batch, 8)
+    slots = np.zeros(bucket(batch, 8))
     if goal == "boundary":
-        chosen = _locating(model, points, pending, _nearest(points, problem.to_unit(done)), size)
+        chosen = _locating(model, points, pending, _nearest(points, problem.to_unit(done)), slots)
     else:
-        sign = 1 if goal == "max" else -1
-        mean, variance = model.predictor(np.vstack([points, problem.x])).moments()
-        best = np.max(sign * mean[len(points) :])
-        parts = sign * mean[: len(points)], variance[: len(points)], points
-        room = bucket(len(points), 512)
-        mean, variance, padded = (pad(part, room) for part in parts)
-        apart = pad(_nearest(points, np.vstack([pending, problem.to_unit(pool.failed)])), room)
-        with float64():
-            score = expected_improvement(mean, variance, best)
-            chosen = np.asarray(improving_batch(score, padded, apart, RADIUS * points.shape[1] ** 0.5, size))
+        apart = _nearest(points, np.vstack([pending, problem.to_unit(pool.failed)]))
+        chosen = _improving(model, 1 if goal == "max" else -1, points, apart, slots)
     return free[chosen[:batch]]
 
 
+def _improving(
+    model: Model, sign: int, points: np.ndarray, apart: np.ndarray, slots: np.ndarray
+) -> np.ndarray:
+    best = np.max(sign * model.predictor(model.problem.x).moments()[0])
+    kept = np.arange(len(points))
+    if len(points) > 4 * _SHORTLIST:
+        moments = (
+            model.predictor(part).moments()
+            for part in np.array_split(points, len(points) // (2 * _SHORTLIST))
+        )
+        hope = np.concatenate([sign * mean + 2 * np.sqrt(variance) for mean, variance in moments])
+        kept = np.sort(np.argsort(-hope, kind="stable")[: 4 * _SHORTLIST])
+    points, apart = points[kept], apart[kept]
+    # Improvement is expected under each component: beside a jump, the mixture's variance promises too much.
+    mixture, room = model.predictor(points), bucket(len(points), 512)
+    parts = mixture.weight, sign * mixture.mean, mixture.variance
+    weight, mean, variance = (pad(pad(part, bucket(len(part), 64)).T, room) for part in parts)
+    radius = RADIUS * np.sqrt(points.shape[1])
+    with float64():
+        chosen = improve_with(
+            weight, mean, variance, best, pad(points, room), pad(apart, room), radius, slots
+        )
+    return kept.take(chosen, mode="clip")
+
+
 def _locating(
-    model: Model, points: np.ndarray, pending: np.ndarray, spacing: np.ndarray, size: int
+    model: Model, points: np.ndarray, pending: np.ndarray, spacing: np.ndarray, slots: np.ndarray
 ) -> np.ndarray:
     # Each boundary is taken to exist here, and counts by its chance.
     certain = [cut.certain() for cut in model.cuts]
@@ -81,11 +98,6 @@ def _locating(
     room = bucket(len(kept), 512)
     known = pad(side[:, :, : len(kept)].T, room).T
     with float64():
-        return kept[
-            np.minimum(
-                locating_batch(
-                    known, exists, outcome, pad(points[kept], room), pad(spacing[kept], room), size
-                ),
-                len(kept) - 1,
-            )
-        ]
+        chosen = locate_with(known, exists, outcome, pad(points[kept], room), pad(spacing[kept], room), slots)
+    # Slots past the last candidate point at padding, and are cut off by the caller.
+    return kept.take(chosen, mode="clip")

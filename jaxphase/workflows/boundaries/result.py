@@ -141,7 +141,8 @@ class BoundaryFit(Result):
             lines.append(f"No clear boundary: the chance of one is {_percent(first.probability)}.{hint}")
         else:
             lines += [
-                f"A {found.kind} at {_place(found)}. Chance that it exists: {_percent(found.probability)}."
+                f"A {'possible ' * (found.probability < 0.9)}{found.kind} at {_place(found)}. "
+                f"Chance that it exists: {_percent(found.probability)}."
                 for found in self.boundaries
             ]
         for column in dict.fromkeys(

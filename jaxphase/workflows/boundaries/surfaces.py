@@ -6,8 +6,9 @@ import numpy as np
 from jaxtyping import Array
 
 from jaxphase.boundary.series import doubt
-from jaxphase.boundary.surface import Readings, SurfaceFit, fit_surface, predict_surface, prior_scales
+from jaxphase.boundary.surface import Readings, SurfaceFit, prior_scales
 from jaxphase.workflows.boundaries.problem import Problem
+from jaxphase.workflows.boundaries.programs import fit_surface, predict_surface
 from jaxphase.workflows.padding import bucket, pad
 
 
