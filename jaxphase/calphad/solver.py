@@ -139,7 +139,9 @@ class Isotherm:
         """The lowest state of a pure element. Of phases that tie, the one that dissolves most is meant."""
         samples = self._samples
         tied = np.flatnonzero(samples.energy < samples.energy.min() + 1e-3)
-        phase, sites = max(map(samples.state, tied), key=lambda state: self._surface.breadth(state[0]))
+        phase, sites = max(
+            map(samples.state, tied.tolist()), key=lambda state: self._surface.breadth(state[0])
+        )
         return State((phase,), (sites,), np.ones(1), np.eye(1), samples.energy.min(keepdims=True))
 
     def _sampled(self, row: int, amount: float) -> Any:

@@ -93,7 +93,7 @@ def _rank(
     matrix = (real[:, None] * ideal[None]).sum(-1)
     identity = jnp.eye(len(matrix), dtype=matrix.dtype)[..., None]
     power, coefficient = matrix, jnp.trace(matrix)
-    rank, alive = jnp.ones(matrix.shape[-1], int), True
+    rank, alive = jnp.ones(matrix.shape[-1], int), jnp.ones(matrix.shape[-1], bool)
     for order in range(2, len(matrix) + 1):
         power = (matrix[:, :, None] * (coefficient * identity - power)[None]).sum(1)
         following = jnp.trace(power) / order

@@ -29,7 +29,9 @@ def sobel_gradient(channels: Float[Array, "channels rows columns"]) -> Float[Arr
     """G = sqrt(Su^2 + Sv^2) of each channel, with the 3 x 3 Sobel kernels and the border repeated."""
 
     def magnitude(image: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
-        z = jnp.pad(image, 1, mode="edge")
+        # XLA fuses this gather into the stencil, where an edge pad would copy the image several times.
+        rows, columns = (jnp.arange(-1, size + 1).clip(0, size - 1) for size in image.shape)
+        z = image[rows][:, columns]
         falling, rising = z[2:, 2:] - z[:-2, :-2], z[2:, :-2] - z[:-2, 2:]
         down = falling + rising + 2 * (z[2:, 1:-1] - z[:-2, 1:-1])
         across = falling - rising + 2 * (z[1:-1, 2:] - z[1:-1, :-2])

@@ -125,7 +125,7 @@ def equilibrium(
         "exclude": split_names(exclude),
         "restore": split_names(restore),
     }
-    system = select_system(read_database(database), elements, **chosen)
+    system = select_system(read_database(os.fspath(database)), elements, **chosen)
     found = equilibrate(system, points[:, :-1], points[:, -1], progress=progress, workers=workers)
 
     grid = pd.DataFrame({f"x_{elements[i].lower()}": points[:, i] for i in leading})

@@ -56,7 +56,12 @@ class Labelled(Result):
         found = f"{count(self.regions['region'].nunique(), 'region')} in {count(len(self.points), 'point')}"
         if self.percentile is not None:
             found += f", from {count(len(self.channels), 'channel')} at percentile {self.percentile:g}"
-        return [f"{found}.", *self.notes]
+        lines = [f"{found}.", *self.notes]
+        if "phase_count" in self.regions and self.regions["phase_count"].isna().any():
+            lines.append(
+                "Phase counts are blank where tie-lines can leave the section, as they cannot be told."
+            )
+        return lines
 
     def summary(self) -> dict[str, Any]:
         overview = self.overview.astype(object)
@@ -121,10 +126,10 @@ def _by_rank(land: Landscape) -> dict[str, Any]:
     votes = np.zeros((found.region.max() + 1, found.counts.max() + 1), int)
     np.add.at(votes, (found.region, found.counts), found.counts > 0)
     counts = votes.argmax(1)[found.region]
-    # On a section of a larger system, a full rank allows several numbers of phases.
+    # On a section of a larger system, tie-lines leave the plane, and the rank does not fix the count.
     elements = np.zeros(len(votes), int)
     np.maximum.at(elements, found.region, (land.fractions > 0).sum(1))
-    unknown = (counts == 0) | ((counts == 1) & (elements[found.region] > land.grid.dimension + 1))
+    unknown = (counts == 0) | (elements[found.region] > land.grid.dimension + 1)
     return {"region": _numbered(found.region, counts), "phase_count": pd.arrays.IntegerArray(counts, unknown)}
 
 

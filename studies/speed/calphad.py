@@ -25,7 +25,7 @@ def our_sobel(side: int) -> Call:
     from jaxphase.labelling import sobel_gradient
 
     jax.config.update("jax_enable_x64", True)
-    return partial(sobel_gradient, channels(side))
+    return partial(sobel_gradient, jax.device_put(channels(side)))
 
 
 def their_sobel(side: int) -> Call:
@@ -125,7 +125,7 @@ def cases(quick: bool) -> Iterator[Case]:
     side, divisions = (101, 10) if quick else (1001, 100)
     yield Case(
         "Sobel over five channels",
-        Python(setup=partial(our_sobel, side), score=np.mean, repeats=9),
+        Python(setup=partial(our_sobel, side), score=np.mean, repeats=9, note="float64, in a JAX array"),
         [Python(name="scipy.ndimage", setup=partial(their_sobel, side), score=np.mean, repeats=5)],
         size=f"{side} x {side}",
         quality="mean gradient",

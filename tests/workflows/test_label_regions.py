@@ -106,3 +106,10 @@ def test_sobel_and_ready_derivatives(grid):
 def test_bad_grids(grid, change, options, message):
     with pytest.raises(InputError, match=message):
         label_regions(change(grid), **options)
+
+
+def test_a_section_of_a_larger_system_gets_regions_but_no_counts(grid):
+    line = grid.query("x_ge == 0.2 and x_ag > 0")
+    result = label_regions(line, temperature=800)
+    assert accuracy(result, line) > 0.9
+    assert result.regions["phase_count"].isna().all()
