@@ -54,7 +54,9 @@ def _program(pointer: Path, lower: Callable[[], Any]) -> Any:
         if program := _load(pointer.with_name(pointer.read_text())):
             return program
     lowered = lower()
-    path = pointer.with_name(f"program-{_digest(lowered.as_text(), lowered.out_tree)}")
+    # The text leaves out arguments that the program does not use, but a call checks them all.
+    identity = _digest(lowered.as_text(), lowered.in_avals, lowered.out_tree)
+    path = pointer.with_name(f"program-{identity}")
     if not (program := _load(path)):
         program = _compile_afresh(lowered)
         # A program that cannot be kept only costs time.

@@ -10,11 +10,11 @@ from jaxphase.workflows.stored import stored
 
 @stored
 @jax.jit
-def root(matrix):
+def root(matrix, unused):
     print("traced")
     return {"root": 2 * jax.lax.linalg.cholesky(matrix)[-1, -1]}
 
-print(*(float(root(9 * np.eye(size, dtype="f"))["root"]) for size in (2, 2, 3)))
+print(*(float(root(9 * np.eye(2, dtype="f"), np.ones(size))["root"]) for size in (2, 2, 3)))
 """
 
 
