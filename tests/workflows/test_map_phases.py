@@ -117,7 +117,7 @@ def test_a_database_is_matched_and_its_disagreements_are_listed():
     assert result.disagreements["row"].tolist() == [2, 3]
     assert result.disagreements["database"].tolist() == ["DIAMOND_A4+fcc", "DIAMOND_A4"]
     assert result.summary()["database"]["unmatched"] == ["mystery"]
-    assert "fcc+L" in result.inferred
+    assert {"fcc+L", "DIAMOND_A4+L"} <= set(result.map.database)
 
 
 @pytest.mark.parametrize(
