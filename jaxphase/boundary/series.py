@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Float
 
 # In standard deviations of the response: the least noise believed, and a usual slope over the unit interval.
@@ -34,8 +33,8 @@ def moments(y: Float[Array, " n"], mask: Bool[Array, " n"]) -> tuple[Float[Array
     return mean, jnp.maximum(spread, 8 * jnp.finfo(y.dtype).eps * jnp.abs(mean) + 1e-30)
 
 
-def doubt(residual: Array | np.ndarray, scale: Array | np.ndarray) -> Any:
-    """Extra variance for a residual: none below 3 `scale`, rising to its own square at 5."""
+def doubt(residual: Any, scale: Any) -> Any:
+    """Extra variance for a residual: none below 3 `scale`, rising to its square at 5. JAX or NumPy arrays."""
     return residual**2 * ((abs(residual) / scale - 3) / 2).clip(0, 1) ** 2
 
 

@@ -11,6 +11,9 @@ from jaxphase.workflows.boundaries.programs import leave_one_out, noise_variance
 from jaxphase.workflows.boundaries.surfaces import Surfaces, stray_doubts
 from jaxphase.workflows.runtime import float64
 
+# A larger region is predicted from a sample of this many rows, which bounds time and memory.
+MOST_IN_REGION = 2048
+
 
 class Mixture(NamedTuple):
     """Gaussian components of the standardised property, each (components, points)."""
@@ -52,11 +55,15 @@ class Averager:
     def __post_init__(self) -> None:
         self._measured = regions(self.cuts, self.surfaces.problem.x, drawn=True)
 
+    def _thinned(self, rows: np.ndarray) -> np.ndarray:
+        return self.surfaces.sample(rows, MOST_IN_REGION)
+
     def _fit(self, code: int) -> tuple[np.ndarray, np.ndarray]:
         """A region's scales, and doubts for all rows, from the rows that most of its draws hold."""
         if code not in self._fits:
             surfaces, member = self.surfaces, self._measured == code
             rows = np.flatnonzero(2 * member.sum(0) >= max(member.any(1).sum(), 1))
+            rows = self._thinned(rows)
             used = surfaces.sample(rows)
             if self.doubts is not None:
                 doubts, scales = self.doubts, np.asarray(surfaces.fit(used, self.doubts[used]).scales)
@@ -88,7 +95,7 @@ class Averager:
                 scales, doubts = self._fit(int(code))
                 member, wanted = self._measured == code, asked == code
                 for draws in self._groups(member, wanted):
-                    rows = np.flatnonzero(2 * member[draws].sum(0) > len(draws))
+                    rows = self._thinned(np.flatnonzero(2 * member[draws].sum(0) > len(draws)))
                     part = np.zeros((4, len(at)))
                     part[0], part[3] = wanted[draws].sum(0) / DRAWS, noise_variance(scales)
                     data = self.surfaces.readings(rows, doubts[rows])
