@@ -43,7 +43,7 @@ def theory(rows: pd.DataFrame) -> pd.DataFrame:
 
 def run(study: Study) -> None:
     seeds = study.seeds(20, quick=1)
-    growing = cells(seeds, study.size([10, 20, 30, 50, 100, 150, 200], quick=[10, 15]))
+    growing = cells(seeds, study.size([10, 20, 30, 50, 100, 200], quick=[10, 15]))
     biased = cells(
         seeds, study.size([10, 30, 50], [10]), scatter=[0], bias=study.size([0, 1, 2, 3, 4, 6], [0, 4])
     )

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from jaxphase.boundary.priors import Prior, adaptive_width, map_penalty
-from jaxphase.gp import Kernel, prefix_log_likelihoods
+from jaxphase.gp import Kernel, split_log_likelihoods
 
 GRID_POINTS = 100
 MIN_LEAF = 5
@@ -28,20 +28,12 @@ def scores_along(
     thresholds: Float[Array, "g"],
     min_leaf: ArrayLike = MIN_LEAF,
 ) -> Float[Array, "g"]:
-    """log p(y | position <= c) + log p(y | position > c) for each threshold c; -inf if a side is too small.
-
-    With the rows sorted by position, the prefixes of one factorisation are all the left sides, and those of
-    the reversed order are all the right sides.
-    """
+    """log p(y | position <= c) + log p(y | position > c) at each threshold c; -inf if a side is too small."""
     position = jnp.where(mask, position, jnp.inf)
     order = jnp.argsort(position)
-    order = jnp.stack([order, order[::-1]])
-    ordered = (jnp.asarray(rows)[order] for rows in (x, y, mask))
-    left, right = jax.vmap(prefix_log_likelihoods, (None, 0, 0, 0))(kernel, *ordered)
+    totals = split_log_likelihoods(kernel, *(jnp.asarray(rows)[order] for rows in (x, y, mask)))
     below = (position <= thresholds[:, None]).sum(1)
-    return jnp.where(
-        jnp.minimum(below, mask.sum() - below) >= min_leaf, (left + right[::-1])[below], -jnp.inf
-    )
+    return jnp.where(jnp.minimum(below, mask.sum() - below) >= min_leaf, totals[below], -jnp.inf)
 
 
 def split_scores(

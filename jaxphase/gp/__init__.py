@@ -1,6 +1,6 @@
 """Gaussian-process regression as pure functions on masked buffers. Each follows its inputs' dtype."""
 
-from jaxphase.gp.factor import blank, cholesky, whiten
+from jaxphase.gp.factor import blank, cholesky
 from jaxphase.gp.fit import fit_kernel
 from jaxphase.gp.kernels import Kernel, correlation
 from jaxphase.gp.lbfgs import minimize_bounded
@@ -9,6 +9,7 @@ from jaxphase.gp.regression import (
     predict,
     prefix_log_likelihoods,
     sequential_log_densities,
+    split_log_likelihoods,
 )
 
 __all__ = [
@@ -22,5 +23,5 @@ __all__ = [
     "predict",
     "prefix_log_likelihoods",
     "sequential_log_densities",
-    "whiten",
+    "split_log_likelihoods",
 ]

@@ -1,7 +1,6 @@
 """Cholesky factors of covariances whose masked rows count for nothing."""
 
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float
 
 
@@ -23,15 +22,3 @@ def cholesky(covariance: Float[Array, "n n"], mask: Bool[Array, "n"] | None = No
     """The lower factor L of K = L L^T over the rows in `mask`; the identity elsewhere."""
     # The transpose of a symmetric matrix is already in LAPACK's column-major layout.
     return jnp.linalg.cholesky(isolate(covariance, mask).T, symmetrize_input=False)
-
-
-def whiten(
-    covariance: Float[Array, "n n"], columns: Float[Array, "n r"], mask: Bool[Array, "n"] | None = None
-) -> tuple[Float[Array, "n"], Float[Array, "n r"]]:
-    """log diag(L) and L^-1 columns, where K = L L^T. Both are zero in masked rows.
-
-    Row i depends on rows 0..i alone, so cumulative sums give the half log determinant and the quadratic
-    forms of every prefix.
-    """
-    factor = cholesky(covariance, mask)
-    return jnp.log(jnp.diagonal(factor)), solve_triangular(factor, blank(columns, mask), lower=True)

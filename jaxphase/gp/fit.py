@@ -48,7 +48,11 @@ def _descend(start: Array, x: Array, y: Array, count: Array, bounds: Array, fami
         sizes.insert(0, (sizes[0] + 1) // 2)
     losses = [partial(_loss, size, family) for size in sizes]
     which = (count > np.array(sizes)).sum()
-    return minimize_bounded(lambda logs: jax.lax.switch(which, losses, logs, x, y, count), start, *bounds)
+    # In nats. The likelihood of a large table is dear, and its last digits change no prediction.
+    tolerance = 1e-4 if len(y) <= _RESTART_ROWS else 5e-6 * len(y)
+    return minimize_bounded(
+        lambda logs: jax.lax.switch(which, losses, logs, x, y, count), start, *bounds, tolerance=tolerance
+    )
 
 
 def fit_kernel(

@@ -13,18 +13,30 @@ from jaxphase.gp.kernels import Kernel
 HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
 
+def _bordered(kernel: Kernel, x: Array, y: Array, mask: Array | None) -> Float[Array, "n+2 n+2"]:
+    """K with y as a first and a last row, whose huge diagonal entries leave the factor of K as it is.
+
+    The factor's last row is then z = L^-1 y, with no triangular solve, and likewise for the reversed matrix.
+    """
+    place = jnp.arange(len(y) + 2)
+    edge = (place == 0) | (place == len(y) + 1)
+    border = jnp.pad(blank(y, mask), 1)
+    gram = kernel.gram(jnp.pad(blank(x, mask), ((1, 1), (0, 0))))
+    gram = isolate(gram, None if mask is None else jnp.pad(mask, 1))
+    matrix = jnp.where(edge, border[:, None], jnp.where(edge[:, None], border, gram))
+    return jnp.where(edge & (place == place[:, None]), float(jnp.finfo(y.dtype).max) ** 0.75, matrix)
+
+
+def _densities(bordered: Float[Array, "n+2 n+2"]) -> Float[Array, "n"]:
+    factor = cholesky(bordered)
+    return -0.5 * factor[-1, 1:-1] ** 2 - jnp.log(jnp.diagonal(factor)[1:-1]) - HALF_LOG_2PI
+
+
 def sequential_log_densities(
     kernel: Kernel, x: Float[Array, "n d"], y: Float[Array, "n"], mask: Bool[Array, "n"] | None = None
 ) -> Float[Array, "n"]:
     """log p(y_i | y_0..y_i-1) = -z_i^2 / 2 - log L_ii - log(2 pi) / 2 with z = L^-1 y; zero where masked."""
-    n = len(y)
-    # Bordering K with y makes z the last row of the factor, which spares a triangular solve.
-    last = jnp.arange(n + 1) == n
-    border = jnp.pad(blank(y, mask), (0, 1), constant_values=jnp.finfo(y.dtype).max ** 0.9)
-    gram = kernel.gram(jnp.pad(blank(x, mask), ((0, 1), (0, 0))))
-    gram = isolate(gram, None if mask is None else jnp.pad(mask, (0, 1)))
-    factor = cholesky(jnp.where(last, border[:, None], jnp.where(last[:, None], border, gram)))
-    return blank(-0.5 * factor[n, :n] ** 2 - jnp.log(jnp.diagonal(factor)[:n]) - HALF_LOG_2PI, mask)
+    return blank(_densities(_bordered(kernel, x, y, mask)), mask)
 
 
 def log_marginal_likelihood(
@@ -42,6 +54,21 @@ def prefix_log_likelihoods(
     The leading block of a Cholesky factor is the factor of the leading block.
     """
     return jnp.cumulative_sum(sequential_log_densities(kernel, x, y, mask), include_initial=True)
+
+
+def split_log_likelihoods(
+    kernel: Kernel, x: Float[Array, "n d"], y: Float[Array, "n"], mask: Bool[Array, "n"] | None = None
+) -> Float[Array, "n+1"]:
+    """Entry k is log p(the first k rows) + log p(the others); all come from two factorisations.
+
+    The prefixes of one are all the left sides, and those of the reversed matrix are all the right sides.
+    """
+    matrix = _bordered(kernel, x, y, mask)
+    forward = blank(_densities(matrix), mask)
+    # Reversing a flat array is much faster than reversing two axes.
+    backward = blank(_densities(matrix.ravel()[::-1].reshape(matrix.shape))[::-1], mask)[::-1]
+    left, right = jnp.cumulative_sum(jnp.stack([forward, backward]), axis=1, include_initial=True)
+    return left + right[::-1]
 
 
 def predict(

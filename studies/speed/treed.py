@@ -176,5 +176,10 @@ def cases(quick: bool) -> Iterator[Case]:
     )
     if not quick:
         yield Case(name, Python(setup=partial(_our_scores, 10 * count)), size="10x")
-        large = Python(setup=partial(_large_tree, 2000), score=lambda error: np.abs(error).mean(), repeats=0)
+        large = Python(
+            setup=partial(_large_tree, 2000),
+            score=lambda error: np.abs(error).mean(),
+            repeats=0,
+            threads=(cores,),
+        )
         yield Case("The paper's tree, 2,000 rows by 3 columns", large, size="10x", quality="held-out error")
