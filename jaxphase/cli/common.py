@@ -91,7 +91,9 @@ def finish(
     result: Result, out: Path, formats: list[Format] | None = None, inputs: Iterable[Any] = ()
 ) -> None:
     """Save the result, sparing the paths in `inputs`, and print it."""
-    result.save(out, formats=formats or (), inputs=inputs)
+    for path in result.save(out, formats=formats or (), inputs=inputs):
+        if path.name.startswith("next-edited"):
+            say(f"Your edited next.csv is kept as {path}. Results count only when they are in your table.")
     say(f"{result!r}\n\nOpen {out / 'report.html'}")
 
 

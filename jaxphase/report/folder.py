@@ -8,7 +8,8 @@ import signal
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,20 @@ def write_result(
     files["summary.json"] = (json.dumps(summary, indent=2, allow_nan=False) + "\n").encode()
     settings = {**summary.get("settings", {}), "seed": summary.get("seed")}
     files["report.html"] = page(result, images, settings).encode()
-    return write_files(out, files, inputs)
+    kept = _edited_proposals(out) if "next.csv" in files else {}
+    return write_files(out, {**kept, **files}, inputs)
+
+
+def _edited_proposals(out: Path) -> dict[str, bytes]:
+    """A copy of next.csv if it changed after the run that wrote it: people type their results there."""
+    proposals, summary = out / "next.csv", out / "summary.json"
+    with suppress(OSError):
+        changed = proposals.stat().st_mtime
+        if not summary.exists() or changed > summary.stat().st_mtime + 1:
+            return {
+                f"next-edited-{datetime.fromtimestamp(changed):%Y%m%d-%H%M%S}.csv": proposals.read_bytes()
+            }
+    return {}
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

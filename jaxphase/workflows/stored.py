@@ -40,9 +40,9 @@ def stored(jitted: Any) -> Callable[..., Any]:
             return jitted(*arguments)
         leaves, structure = jax.tree.flatten(arguments)
         signature = (jitted.__module__, jitted.__name__, structure, [jax.typeof(leaf) for leaf in leaves])
-        pointer = folder / f"call-{_digest(_sources(), signature, jax.config.jax_enable_x64)}"
+        pointer = folder / f"call-{_digest(_sources(), signature, jax.enable_x64.value)}"
         if pointer not in loaded:
-            flat = jax.jit(lambda *leaves: jitted(*structure.unflatten(leaves)))
+            flat = jax.jit(lambda *leaves: jitted(*jax.tree.unflatten(structure, leaves)))
             loaded[pointer] = _program(pointer, lambda: flat.lower(*leaves))
         return loaded[pointer](*leaves)
 
@@ -87,7 +87,7 @@ def _digest(*identity: Any) -> str:
 
 def _compile_afresh(lowered: Any) -> Any:
     """Compile past JAX's cache: a program that came from it loses its machine code when it is saved again."""
-    enabled = jax.config.jax_enable_compilation_cache
+    enabled = jax.config.values["jax_enable_compilation_cache"]
     try:
         jax.config.update("jax_enable_compilation_cache", False)
         reset_cache()
@@ -100,10 +100,10 @@ def _compile_afresh(lowered: Any) -> Any:
 def _load(path: Path) -> Any:
     """The program in `path`, or None if it is absent or damaged."""
     with suppress(Exception):
-        saved = pickle.loads(path.read_bytes())
+        program, inputs, outputs = pickle.loads(path.read_bytes())
         # Lowering any factorisation is what binds LAPACK, which the loaded program calls.
         jax.jit(jax.lax.linalg.cholesky).lower(np.eye(2, dtype=np.float32))
-        return deserialize_and_load(*saved, execution_devices=jax.devices()[:1])
+        return deserialize_and_load(program, inputs, outputs, execution_devices=jax.devices()[:1])
     return None
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -70,3 +71,12 @@ def test_example_unpacks_and_keeps_an_edited_copy(run, tmp_path):
     (tmp_path / "pd-pt.csv").write_text("mine")
     assert run("example pd-pt.csv").exit_code == 2
     assert (tmp_path / "pd-pt.csv").read_text() == "mine"
+
+
+def test_results_typed_into_next_csv_survive_the_next_run(run, tmp_path):
+    (tmp_path / "lab.csv").write_text(TABLE)
+    run("map lab.csv --step 5 --out o")
+    (tmp_path / "o/next.csv").write_text("typed in a day later")
+    os.utime(tmp_path / "o/summary.json", (0, 0))
+    assert "is kept as" in run("map lab.csv --step 5 --out o").output
+    assert [path.read_text() for path in tmp_path.glob("o/next-edited-*")] == ["typed in a day later"]
