@@ -65,6 +65,8 @@ def _improving(
     points, apart = points[kept], apart[kept]
     # Improvement is expected under each component: beside a jump, the mixture's variance promises too much.
     mixture, room = model.predictor(points), bucket(len(points), 512)
+    # Where the limits shut out the best sample so far, the best candidate sets the bar.
+    best = min(best, np.max(sign * mixture.moments()[0]))
     parts = mixture.weight, sign * mixture.mean, mixture.variance
     weight, mean, variance = (pad(pad(part, bucket(len(part), 64)).T, room) for part in parts)
     radius = RADIUS * np.sqrt(points.shape[1])
