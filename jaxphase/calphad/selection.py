@@ -1,5 +1,6 @@
 """Choosing the part of a database that describes one alloy system."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -79,13 +80,27 @@ def select_system(
     phases = sorted(((included or set(possible)) | restored) - excluded - set(left_out))
     # An ordered phase is modelled together with its parent, so it cannot stay when the parent goes.
     phases = [p for p in phases if parsed.phases[p].model_hints.get("disordered_phase") not in excluded]
+    # A copy of a parent would tie with it, and the two names would alternate from point to point.
+    ordered = [p for p in phases if parsed.phases[p].model_hints.get("ordered_phase") == p]
+    copies = {parent_name(parsed, p) for p in ordered}
+    phases = [p for p in phases if p not in copies or "ordered_phase" in parsed.phases[p].model_hints]
     held = {e for p in phases for site in parsed.phases[p].constituents for s in site for e in s.constituents}
     if lacking := [element for element in elements if element not in held]:
         raise InputError(
             f"No chosen phase of {database.name} holds {lacking[0].capitalize()}. "
-            f"Choose from {', '.join(possible)}."
+            f"Add an element, or choose among the phases that can form: {', '.join(possible) or 'none'}."
         )
     return System(database, elements, tuple(phases), left_out)
+
+
+def parent_name(parsed: Any, ordered: str) -> str:
+    """The name of an ordered phase without its order.
+
+    SGTE files describe that twice: as the parent `A1_FCC`, and under the usual name `FCC_A1`.
+    """
+    parent = parsed.phases[ordered].model_hints["disordered_phase"]
+    usual = "_".join(parent.split("_")[::-1])
+    return usual if usual in parsed.phases and re.fullmatch(r"A\d+_\w+", parent) else parent
 
 
 def with_vacancies(database: Database, elements: Sequence[str]) -> list[str]:

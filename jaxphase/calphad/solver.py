@@ -61,7 +61,7 @@ class Isotherm:
     def solve_all(self, targets: np.ndarray) -> list[State | None]:
         """A state for each row of `targets`, or None where none was found. Neighbours should be adjacent."""
         if targets.shape[1] == 1:
-            return [self._pure()] * len(targets)
+            return [self.solve(targets[0])] * len(targets)
         states: list[State | None] = []
         simplices: list[State] = []
         last = None
@@ -79,6 +79,10 @@ class Isotherm:
 
     def solve(self, target: np.ndarray) -> State | None:
         """The stable state, starting from the convex hull of the samples."""
+        if not self._samples.groups:
+            return None
+        if len(target) == 1:
+            return self._pure()
         rows, amounts, plane = self._samples.lowest_mixture(target)
         for near in (_NEARLY_STABLE, 0.0):
             sets = [self._sampled(r, max(n, 1e-6)) for r, n in zip(rows, amounts, strict=True) if r >= 0]

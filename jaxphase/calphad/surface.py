@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxphase.calphad.selection import System, with_vacancies
+from jaxphase.calphad.selection import System, parent_name, with_vacancies
 from jaxphase.errors import InputError
 
 PRESSURE = 101325.0
@@ -102,14 +102,14 @@ class Surface:
             if (valid := np.isfinite(out).all(0)).any():
                 kept.append((phase, fractions[valid]))
                 values.append(out[:, valid])
-        table = np.concatenate(values, axis=1)
+        table = np.concatenate([np.empty((len(self.elements) + 1, 0)), *values], axis=1)
         starts = np.cumsum([0, *(len(sites) for _, sites in kept[:-1])])
         return Samples(kept, starts, table[:-1].T, table[-1])
 
     def name(self, phase: str, sites: np.ndarray) -> str:
         """The phase's name, or its parent's where an ordered phase has lost its order."""
         if (mixed := self._disordered(phase, sites[None])) is not None and abs(mixed - sites).max() < 5e-3:
-            return self._parsed.phases[phase].model_hints["disordered_phase"]
+            return parent_name(self._parsed, phase)
         return phase
 
     def breadth(self, phase: str) -> int:

@@ -153,3 +153,14 @@ def test_unreadable_databases(tmp_path, content, message):
 def test_a_database_saved_on_windows(tmp_path, encoding):
     (tmp_path / "w.tdb").write_bytes(("$ Kaufman, 25 °C\n" + GAP).replace("\n", "\r\n").encode(encoding))
     assert read_database(tmp_path / "w.tdb").elements == ["AL", "NI"]
+
+
+def test_compositions_that_no_chosen_phase_reaches_are_unresolved(system):
+    found = equilibrate(system(COMPOUNDS, include=["ALNI", "GP"]), binary(0, 0.4, 0.9), 600)
+    assert found.labels.tolist() == [UNRESOLVED, "ALNI+GP", UNRESOLVED]
+
+
+def test_a_copy_of_the_disordered_parent_is_not_a_second_phase(system):
+    copy = HEAD[HEAD.index("PHASE FCC_A1") :]
+    twice = system(ORDERED.replace("FCC_A1", "A1_FCC") + copy)
+    assert set(equilibrate(twice, binary(*np.linspace(0, 1, 11)), 2000).labels) == {"FCC_A1"}
