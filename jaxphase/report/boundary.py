@@ -114,7 +114,9 @@ def _draw_belief(axes: Axes, result: BoundaryFit, column: int) -> None:
         axes.plot((places[:-1] + places[1:]) / 2, prior / prior.max(), color=GREY, ls="--", label="prior")
     for cut in model.ranked:
         if _is_shown(result, cut, column):
-            mass = np.diff(np.interp(edges, cut.posterior.edges, np.append(0, np.cumsum(cut.posterior.mass))))
+            mass = np.diff(
+                np.interp(edges, cut.posterior.edges, np.pad(np.cumsum(cut.posterior.mass), (1, 0)))
+            )
             label = (
                 ("posterior" if cut.probability >= 0.5 else "posterior, if it exists")
                 if model.has_posterior

@@ -150,7 +150,7 @@ def _as_cut(planes: Planes, best: _Best, frame: Frame, guesses: list[Guesses]) -
     pooled = np.zeros(len(edges) - 1)
     for i in np.flatnonzero(crossing & (mass.sum(1) > 1e-6)):
         way = slice(None, None, 1 if rate[i] > 0 else -1)
-        pooled += np.diff(np.interp(edges, places[i, way], np.append(0, np.cumsum(mass[i, way]))))
+        pooled += np.diff(np.interp(edges, places[i, way], np.pad(np.cumsum(mass[i, way]), (1, 0))))
     pooled = np.maximum(pooled, 1e-300)
     kink = np.full(len(pooled), np.sum(mass * planes.kink))
     posterior = jax.device_get(summarise(edges, total + np.log(pooled / pooled.sum()), kink, guesses[column]))

@@ -45,7 +45,7 @@ class Cut:
         """The same for each posterior draw: (DRAWS, points)."""
         if self.planes is not None:
             return self.planes[:, :-1] @ points.T > self.planes[:, -1:]
-        below = np.append(0, np.cumsum(self.posterior.mass, dtype=float))
+        below = np.pad(np.cumsum(self.posterior.mass, dtype=float), (1, 0))
         return points[:, self.column] > np.interp(LEVELS, below, self.posterior.edges)[:, None]
 
 
