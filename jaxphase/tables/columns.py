@@ -56,8 +56,8 @@ def choose_columns(
     if len(temperatures) > 1:
         raise table.error(f"{' and '.join(temperatures)} are both temperatures. Pick one with --conditions.")
     if features or not (parts or named):
-        others = [column for column in free if not headers.is_serial(column)]
-        if len(others) <= MAX_AXES and all(map(table.is_numeric, others)):
+        others = [column for column in free if not headers.is_serial(column) and table.is_numeric(column)]
+        if len(others) <= MAX_AXES:
             temperatures = others
         elif not parts:
             temperatures = []

@@ -45,6 +45,10 @@ def is_serial(header: str) -> bool:
     return _SERIAL.fullmatch(header) is not None
 
 
+def is_label(header: str) -> bool:
+    return key(header) in ("phase", "phases")
+
+
 def amount_unit(text: str) -> str:
     """`at%`, `wt%`, `%`, `at`, `wt`, `fraction` or "", as `text` states it."""
     matches = list(_AMOUNT_UNIT.finditer(text.replace("_", " ")))

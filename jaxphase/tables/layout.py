@@ -37,7 +37,14 @@ def split_header(rows: list[Row], name: str) -> tuple[list[str], list[Row]]:
     names = [cells.tidy(cell, fold=False) for cell in head[last]]
     body = _body(rows[last + 1 :], head[last])
     top = last
-    if last and _is_units(names) and _filled(head[last - 1]) >= max(2, _filled(names)):
+    # Units may be any words, but then a row of names stands above them and the label has no unit.
+    pairs = _aligned(head[last - 1], names)
+    is_units = _is_units(names) or (
+        all(upper for upper, _ in pairs)
+        and any(headers.is_label(upper) and not unit.strip("-") for upper, unit in pairs)
+        and not any(headers.component_of(name)[2] for name in names)
+    )
+    if last and is_units and _filled(head[last - 1]) >= max(2, _filled(names)):
         top -= 1
         names = _with_units(head[top], names)
     if top and rows[top - 1][0] == rows[top][0] - 1:

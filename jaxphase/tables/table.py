@@ -120,10 +120,10 @@ class Table:
         """Whether most filled cells of the column, in a sample, are numbers."""
         series = self.frame[column]
         if series.dtype.kind in "fiu":
-            return True
+            return bool(series.notna().any()) or not len(self)
         sample = [str(cell) for cell in series.iloc[:200].dropna()]
         filled = [cell for cell in sample if cell.casefold() not in cells.MISSING | cells.DASHES]
-        return 2 * sum(map(cells.is_number, filled)) > len(filled) or not sample
+        return 2 * sum(map(cells.is_number, filled)) > len(filled) or not len(self)
 
     def is_plain(self, column: str) -> bool:
         """Whether every cell of the column is a number."""

@@ -135,3 +135,12 @@ def test_a_named_condition_can_be_the_temperature():
     name = "Annealing temperature (°C)"
     axes, points = find_axes(table(Cu=[0.5], **{name: [500]}), conditions="annealing temperature")
     assert (axes.space.temperature, points[0, -1]) == (name, 773.15)
+
+
+def test_plain_axes_with_notes_and_a_row_of_any_units(tmp_path):
+    (tmp_path / "lab.csv").write_text(
+        "run,salt,time,phase,notes,spare\n-,mM,min,-,,\n1,5,60,a,ok,\n2,9,30,b,,\n"
+    )
+    sheet, _ = read_sheet(read_table(tmp_path / "lab.csv"))
+    assert sheet.axes.space.conditions == ("salt (mM)", "time (min)")
+    assert sheet.points.tolist() == [[5, 60], [9, 30]]
