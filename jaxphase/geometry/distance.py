@@ -16,6 +16,8 @@ def nearest(
 ) -> tuple[Float[Array, "m"], Int[Array, "m"]]:
     """Each point's distance to the closest `present` one of `others` (inf if none), and that one's index."""
 
+    points = jnp.asarray(points)
+
     def closer(
         best: tuple[Array, Array], other: tuple[Array, Array, Array]
     ) -> tuple[tuple[Array, Array], None]:
@@ -39,9 +41,11 @@ def farthest_points(
 ) -> Int[Array, "count"]:
     """Greedy max-min selection: each point is the farthest from those taken before it.
 
-    `gap` is each point's distance to what is already taken, and `first` fixes the first choice unless it is -1.
+    `gap` is each point's distance to what is already taken, and `first`, unless -1, is the first choice.
     The result ends in -1s if the `allowed` points run out.
     """
+
+    points = jnp.asarray(points)
 
     def take(gap: Array, fixed: Array) -> tuple[Array, Array]:
         # Distances that differ only by rounding are ties, which go to the first point on any device.

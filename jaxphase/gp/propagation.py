@@ -27,10 +27,10 @@ def condition_on_signs(
     gram: Float[Array, "n n"],
     mean: Float[Array, "n"],
     sign: Float[Array, "n"],
-    flip: float | Float[Array, ""] = 1e-3,
+    flip: float | Float[Array, "n"] = 1e-3,
     sweeps: int = 10,
 ) -> SignPosterior:
-    """Condition f ~ N(mean, gram) on sign(f) = `sign`, each wrong with probability `flip`; 0 marks an empty row.
+    """Condition f ~ N(mean, gram) on sign(f) = `sign`, each wrong with chance `flip`; 0 is an empty row.
 
     Noise of variance s^2 on the diagonal of `gram` makes this a probit likelihood Phi(f / s). All sites are
     updated together, with damping.

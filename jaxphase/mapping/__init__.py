@@ -1,7 +1,7 @@
 """Phase mapping by active learning, as pure functions on fixed-size arrays."""
 
-from jaxphase.mapping.acquisition import diverse_batch, entropy, least_confidence, margin
-from jaxphase.mapping.campaign import State, init, run, step, stratified_start, uniform_start
+from jaxphase.mapping.acquisition import SCORES, diverse_batch, entropy, least_confidence, margin
+from jaxphase.mapping.campaign import State, init, judge, run, step, stratified_start, uniform_start
 from jaxphase.mapping.diagram import Belief, Diagram, Measured, Sites
 from jaxphase.mapping.encoding import Vocabulary, encode
 from jaxphase.mapping.gpc import GPC
@@ -14,6 +14,7 @@ __all__ = [
     "GPC",
     "MLP",
     "MODELS",
+    "SCORES",
     "STRATEGIES",
     "Belief",
     "Diagram",
@@ -29,6 +30,7 @@ __all__ = [
     "entropy",
     "expected_accuracy",
     "init",
+    "judge",
     "least_confidence",
     "margin",
     "paper_stop",

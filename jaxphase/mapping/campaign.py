@@ -21,7 +21,7 @@ class State(eqx.Module):
 
 def uniform_start(key: PRNGKeyArray, diagram: Diagram, count: int) -> Int[Array, "count"]:
     """Candidates spread evenly over the diagram."""
-    gap = jnp.full(len(diagram.valid), jnp.inf, diagram.candidates.position.dtype)
+    gap = jnp.full_like(jnp.asarray(diagram.candidates.position)[:, 0], jnp.inf)
     return space_filling(key, diagram, diagram.valid, gap, count)
 
 
@@ -53,7 +53,9 @@ def step(
     `jaxphase.map_phases` does with `seed`, where `key = jax.random.key(seed)`.
     """
     diagram = jax.tree.map(jnp.asarray, diagram)
-    measured = Measured(diagram.candidates.take(state.order), state.field)
+    # A multiple of 32 rows, as in a table's buffer, keeps sums in the same order, and so the choices.
+    order, field = (jnp.pad(a, (0, -len(a) % 32), constant_values=-1) for a in (state.order, state.field))
+    measured = Measured(diagram.candidates.take(order), field)
     key = round_key(key, measured)
     belief = believe(key, learner, diagram, measured)
     picks = propose(key, learner, diagram, measured, belief, diagram.valid)
@@ -64,14 +66,17 @@ def step(
 
 
 def judge(belief: Belief, diagram: Diagram, truth: Int[Array, "m"]) -> dict[str, Array]:
-    """A map's scores against the truth. An inferred field counts as the true field with the same phases."""
+    """A map's scores against the truth. An inferred field counts as the true field with the same phases,
+    and `spurious` counts the fields drawn that do not exist."""
     fields, rows = len(diagram.members), jnp.arange(len(belief.members))
     same = (belief.members[:, None] == diagram.members).all(2) & belief.members.any(1)[:, None]
     column = jnp.where(same.any(1), same.argmax(1), rows)
     probability = jnp.zeros_like(belief.probability).at[column].add(belief.probability).T
     truth = jnp.where(diagram.valid, truth, -1)
+    drawn = ((probability.argmax(1) == rows[:, None]) & diagram.valid).any(1)
     return {
         **classification_scores(probability.argmax(1), truth, fields),
+        "spurious": (drawn & ~(truth == rows[:, None]).any(1)).sum(),
         "brier": brier_score(probability, truth),
         "ece": calibration_error(probability, truth),
         "reliability": reliability(probability, truth),
@@ -88,11 +93,13 @@ def run(
     *,
     reported: Int[Array, "m"] | None = None,
     maps: bool = False,
+    probabilities: bool = False,
 ) -> tuple[State, dict[str, Array]]:
     """A whole campaign. Returns its last state and, for each round, the number of `labels` and the scores.
 
     Experiments give `reported`, if that differs from `truth`. With `maps`, each round also has every
     candidate's `field` (a row of that round's `members`) and `uncertainty`.
+    With `probabilities`, it has the whole belief.
     """
     reported = jnp.asarray(truth if reported is None else reported)
 
@@ -103,12 +110,14 @@ def run(
             "labels": labels,
             "expected_accuracy": expected_accuracy(belief, diagram),
             "settled": settled(belief, diagram, labels),
-            "doubt": belief.doubt,
+            "doubt": belief.doubt[:budget],
         }
         if maps:
             record["field"] = belief.probability.argmax(0).astype(jnp.int16)
             record["uncertainty"] = margin(belief.probability.T).astype(jnp.float16)
             record["members"] = belief.members
+        if probabilities:
+            record["probability"] = belief.probability.astype(jnp.float16)
         return after, record
 
     rounds = 1 - (len(start) - budget) // learner.batch

@@ -8,11 +8,11 @@ import numpy as np
 from jaxphase.geometry.coordinates import ZERO_REPLACEMENT, independent, spans
 from jaxphase.geometry.space import Space
 from jaxphase.labels import are_phase_sets, join_phases, phases_of
+from jaxphase.mapping.calculated import nearness
 from jaxphase.mapping.diagram import BLOCK, Diagram, Sites
 
 # A factor of ten in a dilute component counts like 12% of an axis.
 EDGE_STRETCH = 0.05
-FAR = 2.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def encode(
         max_phases=((points[:, :parts] > 1e-9).sum(1) if parts else np.full(len(points), slots)).astype(
             np.int32
         ),
-        nearness=_nearness(position, known, slots) if (known >= 0).any() else None,
+        nearness=nearness(position, known, slots) if (known >= 0).any() else None,
     )
     members, parent, combines = np.zeros((slots, slots), bool), np.arange(slots), np.zeros(slots, bool)
     for row, field in enumerate(vocabulary.fields):
@@ -100,17 +100,3 @@ def encode(
         components=parts,
     )
     return diagram, sites.take(slice(count, None))
-
-
-def _nearness(position: np.ndarray, field: np.ndarray, slots: int) -> np.ndarray:
-    """Minus the distance from each position to each calculated field, softened over the grid's steps."""
-    from scipy.spatial import KDTree
-    from scipy.special import logsumexp
-
-    grid = np.unique(position[: len(field)], axis=0)
-    softness = 0.5 * min(np.median(KDTree(grid).query(grid, k=2)[0][:, 1]), 0.05)
-    nearness = np.full((len(position), slots), -FAR)
-    for index in np.unique(field[field >= 0]):
-        distance = KDTree(position[: len(field)][field == index]).query(position, k=12)[0]
-        nearness[:, index] = softness * logsumexp(-distance / softness, axis=1)
-    return nearness

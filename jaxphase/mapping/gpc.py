@@ -57,7 +57,10 @@ class GPC(eqx.Module):
 
     def believe(self, key: PRNGKeyArray, diagram: Diagram, measured: Measured) -> Belief:
         """The map, given the measurements. `key` is not used."""
-        no_doubt, measured = 0 * measured.sites.inputs[:, 0], measured.take(informative_rows(measured))
+        no_doubt, measured = (
+            jnp.zeros(len(measured.field), jnp.float32),
+            measured.take(informative_rows(measured)),
+        )
         x, shown = measured.sites.inputs, measured.shown(len(diagram.members))
         seen, lengths = shown.any(1), jnp.asarray(self.lengths, x.dtype)
 
@@ -77,6 +80,6 @@ class GPC(eqx.Module):
                 return _mean_sigmoid(weights @ cross, jnp.maximum(variance, 0))
 
             chance = map_where(one, seen, fits)
-            return chance / jnp.maximum(chance.sum(0), 1e-30)
+            return (chance / jnp.maximum(chance.sum(0), 1e-30)).astype(jnp.float32)
 
         return Belief(by_blocks(predict, diagram.candidates, diagram.valid), diagram.members, no_doubt)

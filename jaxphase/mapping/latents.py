@@ -1,5 +1,7 @@
 """One latent function: a Gaussian process whose sign tells on which side of a boundary a point lies."""
 
+from typing import Any
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -8,13 +10,24 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxphase.geometry.distance import squared_distances
 from jaxphase.gp.kernels import correlation
 from jaxphase.gp.propagation import SignPosterior, condition_on_signs
+from jaxphase.mapping.calculated import FAR
 from jaxphase.mapping.diagram import Sites
 
 OFFSET_VARIANCE = 0.25
 ROUGH_LENGTH = 0.5
+# A predicted variance is a difference of numbers near 1 in single precision, and is good to about this.
+ROUNDING = 2e-6
 # Shapes less likely than this beforehand are tried only if a measurement contradicts the best so far.
 FALLBACK = -1.5
 CONTRADICTION = -1.5
+
+
+def single(tree: Any) -> Any:
+    """The floating-point arrays of a pytree in single precision.
+
+    Fitting follows its inputs' precision. Prediction, which is most of the arithmetic, needs only this.
+    """
+    return jax.tree.map(lambda a: a.astype(jnp.float32) if jnp.issubdtype(a.dtype, jnp.floating) else a, tree)
 
 
 class Shape(eqx.Module):
@@ -71,7 +84,7 @@ class Latent(eqx.Module):
         cross = basis.covariance(self.shape, self.rows)
         mean = self.shape.trust * signed_distance(self.side, sites) + self.posterior.weights @ cross
         variance = basis.variance(self.shape) - ((self.posterior.whitener @ cross) ** 2).sum(0)
-        return mean / jnp.sqrt(jnp.maximum(variance, self.shape.noise))
+        return mean / jnp.sqrt(jnp.maximum(variance, self.shape.noise + ROUNDING))
 
     def covariance(self, basis: Basis, among: Basis) -> Float[Array, "m m"]:
         """The posterior covariance, without noise, of the sites that `among` pairs with themselves."""
@@ -83,7 +96,7 @@ def signed_distance(side: Float[Array, "fields"], sites: Sites) -> Float[Array, 
     """How far each site lies on the positive side of the calculated boundary; zero if there is none."""
     if sites.nearness is None:
         return jnp.zeros(len(sites.position), sites.position.dtype)
-    plus, minus = (jnp.where(side == s, sites.nearness, -2.0).max(1) for s in (1, -1))
+    plus, minus = (jnp.where(side == s, sites.nearness, -FAR).max(1) for s in (1, -1))
     return jnp.clip(plus - minus, -0.15, 0.15)
 
 
@@ -95,12 +108,12 @@ def fit_latent(
     rows: Int[Array, "k"] | None,
     shapes: Shape,
     log_prior: Float[Array, "shapes"],
-    flip: float,
+    flip: Float[Array, "n"],
 ) -> Latent:
     """Fit one latent function with whichever of `shapes` is likeliest given the measurements."""
     sign, distance = jnp.where(field >= 0, side[field], 0), signed_distance(side, sites)
     if rows is not None:
-        sign, distance = sign[rows], distance[rows]
+        sign, distance, flip = sign[rows], distance[rows], flip[rows]
         columns = (basis.a, basis.b[rows], basis.smooth[:, rows], basis.rough[:, rows])
         basis = Basis(*columns, basis.temperature)
     eye, zero = jnp.eye(len(sign), dtype=sign.dtype), jnp.zeros_like(sign)

@@ -47,8 +47,8 @@ class Learner(eqx.Module):
 
 
 def start_size(diagram: Diagram) -> int:
-    """How many space-filling measurements come before the model chooses any."""
-    return 2 * diagram.dimensions + 4
+    """How many space-filling measurements come before the model chooses any; few with a database."""
+    return 2 * diagram.dimensions + 4 if diagram.candidates.nearness is None else 3
 
 
 def space_filling(
@@ -64,7 +64,7 @@ def _lots(key: PRNGKeyArray, allowed: Bool[Array, "m"]) -> Float[Array, "m"]:
 
 
 def round_key(key: PRNGKeyArray, measured: Measured) -> PRNGKeyArray:
-    """A round's key depends on the seed and the number of measurements, so a table is a campaign's whole state."""
+    """From the seed and the number of measurements alone, so that a table is a campaign's whole state."""
     count = measured.present.sum().astype(jnp.uint32)
     return jnp.where(count > 0, jax.random.fold_in(key, count), key)
 
@@ -88,7 +88,7 @@ def propose(
     pending = jnp.full_like(gap, jnp.inf) if pending is None else pending
     gap = jnp.minimum(gap, pending)
     allowed = allowed & diagram.valid & (gap > SAME_PLACE)
-    discount = -jnp.expm1(-((pending / 0.07) ** 2))
+    discount = -jnp.expm1(-((pending / 0.07) ** 2)).astype(jnp.float32)
 
     def explore() -> Array:
         return space_filling(key, diagram, allowed, gap, batch)
@@ -100,15 +100,14 @@ def propose(
 
     def uncertain() -> Array:
         score = jax.lax.switch(learner.strategy - 1, list(SCORES.values()), belief.probability.T)
-        return diverse_batch((score * discount).astype(jnp.float32), position, allowed, gap, batch)
+        return diverse_batch(score * discount, position, allowed, gap, batch)
 
     def random() -> Array:
         lot, rows = jax.lax.top_k(_lots(key, allowed), batch)
         return jnp.where(lot >= 0, rows, -1)
 
     fields = (measured.shown(len(diagram.members)).any(1) | diagram.calculated).sum()
-    needed = jnp.where(diagram.calculated.any(), 1, start_size(diagram))
-    early = (measured.present.sum() < needed) | (fields < 2)
+    early = (measured.present.sum() < start_size(diagram)) | (fields < 2)
     branch = jnp.where(
         learner.strategy == STRATEGIES.index("random"), 3, jnp.where(learner.strategy == 0, 1, 2)
     )
@@ -117,11 +116,11 @@ def propose(
 
 @jax.default_matmul_precision("highest")
 def believe(key: PRNGKeyArray, learner: Learner, diagram: Diagram, measured: Measured) -> Belief:
-    """The model's map, in which a measured candidate shows what was measured there, by majority if repeated."""
+    """The model's map, in which a measured candidate shows its measured label, by majority if repeated."""
     belief = learner.model.believe(key, diagram, measured)
     position, present = measured.sites.position, measured.present
     first = nearest(position, position, present)[1]
-    votes = jnp.zeros((len(belief.probability), len(first)), position.dtype)
+    votes = jnp.zeros((len(belief.probability), len(first)), belief.probability.dtype)
     votes = votes.at[measured.field, first].add(jnp.where(present, 1 - belief.doubt / 2, 0))
     gap, row = nearest(diagram.candidates.position, position, present)
     # The model's own opinion keeps the weight of the doubt, but never enough to overturn a measurement.

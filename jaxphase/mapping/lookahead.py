@@ -6,7 +6,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxphase.geometry.distance import squared_distances
 from jaxphase.mapping.diagram import Belief, Diagram, map_where
-from jaxphase.mapping.latents import Basis, Latent
+from jaxphase.mapping.latents import ROUNDING, Basis, Latent, single
 
 SHORTLIST = 192
 # Errors count in inverse proportion to their field's size, as in macro-F1, down to this share of the map.
@@ -16,7 +16,7 @@ DISCOVERY = 0.2
 
 
 def expected_errors(belief: Belief, valid: Bool[Array, "m"]) -> Float[Array, "rows m"]:
-    """The chance that each candidate belongs to each field but its likeliest, weighted by both fields' rarity."""
+    """Each candidate's chance of each field but its likeliest, weighted by both fields' rarity."""
     probability = jnp.where(valid, belief.probability, 0)
     weight = 1 / (probability.sum(1) + SMALLEST_FIELD * valid.sum().astype(probability.dtype))
     best = probability.argmax(0)
@@ -26,8 +26,8 @@ def expected_errors(belief: Belief, valid: Bool[Array, "m"]) -> Float[Array, "ro
 
 def _shortlist(key: PRNGKeyArray, weight: Float[Array, "m"], size: int) -> tuple[Array, Array]:
     """Priority sampling: `size` indices drawn by weight, and how many candidates each one stands for."""
-    priority = weight / (1 - jax.random.uniform(key, weight.shape, jnp.float32)).astype(weight.dtype)
-    rows = jax.lax.top_k(priority.astype(jnp.float32), size)[1]
+    priority = weight / (1 - jax.random.uniform(key, weight.shape, jnp.float32))
+    rows = jax.lax.top_k(priority, size)[1]
     return rows, jnp.maximum(1, priority[rows[-1]] / jnp.maximum(weight[rows], 1e-30))
 
 
@@ -42,14 +42,14 @@ def lookahead_batch(
     """Greedily choose the candidates that most reduce the map's expected error, for a `PhaseModel`'s belief.
 
     A latent function's share of the error at t falls with its standard deviation there. A label at c removes
-    a share r(c) rho(c, t)^2 of the variance, with rho the posterior correlation and r at most 2 / pi, so the gain
-    is r(c) sum_t error(t) rho(c, t)^2. Each choice then shrinks the covariances, which spreads the batch.
-    `discount` scales each candidate's worth.
+    a share r(c) rho(c, t)^2 of the variance, with rho the posterior correlation and r at most 2 / pi,
+    so the gain is r(c) sum_t error(t) rho(c, t)^2. Each choice then shrinks the covariances, which spreads
+    the batch. `discount` scales each candidate's worth.
     """
     fit, errors = belief.fit, expected_errors(belief, diagram.valid)
     weight = jnp.where(allowed, discount * (errors.sum(0) + 0.01 * DISCOVERY * fit.novelty) + 1e-20, 0)
     rows, stands_for = _shortlist(key, weight, min(max(SHORTLIST, 4 * batch), len(weight)))
-    sites, probability = diagram.candidates.take(rows), belief.probability[:, rows]
+    sites, probability = single(diagram.candidates.take(rows)), belief.probability[:, rows]
     errors = errors[:, rows] * stands_for * jnp.where(allowed[rows], discount[rows], 0)
     basis, among = (Basis.between(a, sites, diagram.temperature) for a in (fit.sites, sites))
 
@@ -63,7 +63,7 @@ def lookahead_batch(
         share = 2 / jnp.pi * (4 * yes * no / (yes + no + 1e-9) ** 2) ** 0.75 * (yes + no)
         chosen = jax.tree.map(lambda a: a[top], latents)
         covariance = map_where(lambda latent: latent.covariance(basis, among), used[top], chosen)
-        return error[top], share, jnp.where(used[top], chosen.shape.noise, 1)[:, None], covariance
+        return error[top], share, jnp.where(used[top], chosen.shape.noise + ROUNDING, 1)[:, None], covariance
 
     border_sides = jnp.pad(fit.borders.side, ((0, 0), (0, len(probability) - fit.borders.side.shape[1])))
     groups = (

@@ -3,7 +3,6 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import optax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
@@ -24,6 +23,8 @@ class MLP(eqx.Module):
         self, key: PRNGKeyArray, x: Float[Array, "n k"], field: Int[Array, "n"], fields: int
     ) -> eqx.nn.MLP:
         """Train on the rows where `field` is not -1."""
+        import optax  # late, because only this model needs it
+
         target = (field[:, None] == jnp.arange(fields)).astype(jnp.float32)
         seen, count = target.any(0), jnp.maximum(target.sum(), 1)
         network = eqx.nn.MLP(x.shape[1], fields, self.width, 2, jnp.tanh, key=key, dtype=jnp.float32)
@@ -44,7 +45,7 @@ class MLP(eqx.Module):
         def descend(state: tuple, _: None) -> tuple[tuple, None]:
             flat, value, gradient, memory = state
             direction, memory = solver.update(gradient, memory, flat)
-            # Without a line search for curvature, the estimate can point uphill; then its reverse points down.
+            # The line search ignores curvature, so the direction can point uphill; then it is reversed.
             slope = direction @ gradient
             direction = jnp.sign(slope) * direction
 
@@ -65,7 +66,7 @@ class MLP(eqx.Module):
 
     def believe(self, key: PRNGKeyArray, diagram: Diagram, measured: Measured) -> Belief:
         """The map, given the measurements."""
-        fields, dtype = len(diagram.members), measured.sites.inputs.dtype
+        fields = len(diagram.members)
         network = self.fit(key, measured.sites.inputs, measured.field, fields)
         seen = measured.shown(fields).any(1)
         probability = by_blocks(
@@ -73,7 +74,7 @@ class MLP(eqx.Module):
             diagram.candidates,
             diagram.valid,
         )
-        return Belief(probability.astype(dtype), diagram.members, jnp.zeros(len(measured.field), dtype))
+        return Belief(probability, diagram.members, jnp.zeros(len(measured.field), jnp.float32))
 
 
 def _logits(

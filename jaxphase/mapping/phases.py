@@ -9,7 +9,7 @@ from jaxphase.geometry.distance import nearest
 from jaxphase.gp.propagation import normal_cdf
 from jaxphase.mapping import rules
 from jaxphase.mapping.diagram import Belief, Diagram, Measured, Sites, by_blocks, map_where
-from jaxphase.mapping.latents import Basis, Latent, fit_latent
+from jaxphase.mapping.latents import Basis, Latent, fit_latent, single
 from jaxphase.mapping.thinning import informative_rows
 
 PROBES = 384
@@ -53,7 +53,8 @@ def log_odds(z: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
 class PhaseModel(eqx.Module):
     """Probit Gaussian processes under the rules of phase diagrams; docs/mapping-method.md has the account."""
 
-    flip: float = 0.003  # the chance that one latent function's label is wrong
+    flip: float = 0.01  # the chance that a label is wrong about one phase; twice this for a border
+    common: float = 8.0  # the samples of a field from which that chance applies in full
     inferred: float = 0.1  # the prior weight of an unseen field next to one known field
     bridging: float = 0.3  # the same, where it would lie between two
     border_say: float = 0.8  # the weights of the two opinions on a border's log odds
@@ -62,47 +63,53 @@ class PhaseModel(eqx.Module):
 
     def believe(self, key: PRNGKeyArray, diagram: Diagram, measured: Measured) -> Belief:
         """The map, given the measurements."""
-        kept, no_doubt = informative_rows(measured), 0 * measured.sites.position[:, 0]
+        kept, no_doubt = informative_rows(measured), jnp.zeros(len(measured.field), jnp.float32)
         measured = measured.take(kept)
-        sites, slots = measured.sites, len(diagram.members)
+        slots = len(diagram.members)
         known = measured.shown(slots).any(1) | diagram.calculated
-        basis = Basis.between(sites, sites, diagram.temperature)
+        basis = Basis.between(measured.sites, measured.sites, diagram.temperature)
         phase_used = (diagram.members & known[:, None]).any(0)
-        phases = self._fit_phases(diagram, measured, basis, known, phase_used)
+        phases = single(self._fit_phases(diagram, measured, basis, known, phase_used))
+        sites, candidates = single((measured.sites, diagram.candidates))
 
         # A sample of the candidates shows which unseen fields and which borders are worth a place.
-        probes = diagram.candidates.take(
-            jax.random.randint(key, (PROBES,), 0, diagram.valid.sum(), jnp.int32)
-        )
+        probes = candidates.take(jax.random.randint(key, (PROBES,), 0, diagram.valid.sum(), jnp.int32))
         scores = _scores(phases, phase_used, Basis.between(sites, probes, diagram.temperature), probes)
         fields = self._choose_fields(diagram, measured, known, scores, probes)
         overlap = fields.probability(scores, probes)[:slots]
-        borders, border_used = self._fit_borders(diagram, measured, basis, known, phases, overlap)
+        borders, border_used = single(self._fit_borders(diagram, measured, basis, known, phases, overlap))
 
         def predict(block: Sites) -> Array:
             basis = Basis.between(sites, block, diagram.temperature)
             rough = fields.probability(_scores(phases, phase_used, basis, block), block)
             return self._refine(rough, borders.side, border_used, _scores(borders, border_used, basis, block))
 
-        gap = nearest(diagram.candidates.position, sites.position, measured.present)[0]
-        reach = 0.15**2 * max(diagram.dimensions / 2, 1) ** 2
-        rate = self.unknown / (measured.present.sum() + jnp.where(diagram.calculated.any(), 50, 2))
-        novelty = rate.astype(gap.dtype) * -jnp.expm1(-(gap**2) / reach)
-        probability = by_blocks(predict, diagram.candidates, diagram.valid) * (1 - novelty)
+        doubt = self._doubt(phases, borders, fields, measured)
+        novelty = self._novelty(diagram, measured)
+        probability = by_blocks(predict, candidates, diagram.valid) * (1 - novelty)
         fit = PhaseFit(sites, phases, phase_used, borders, border_used, novelty)
-        return Belief(
-            probability, fields.members, no_doubt.at[kept].set(self._doubt(fit, fields, measured)), fit
-        )
+        return Belief(probability, fields.members, no_doubt.at[kept].set(doubt), fit)
+
+    def _novelty(self, diagram: Diagram, measured: Measured) -> Float[Array, "m"]:
+        """The chance of a phase that nothing has shown yet, which grows away from the samples."""
+        gap = nearest(diagram.candidates.position, measured.sites.position, measured.present)[0]
+        rate = self.unknown / (measured.present.sum() + jnp.where(diagram.calculated.any(), 50, 2))
+        return single(rate * -jnp.expm1(-((gap / (0.15 * max(diagram.dimensions / 2, 1))) ** 2)))
+
+    def _flips(self, measured: Measured) -> Float[Array, "n"]:
+        """A field's first few samples are believed more: they would otherwise all pass for mistakes."""
+        seen = (measured.field == measured.field[:, None]).sum(1).astype(measured.sites.position.dtype)
+        return self.flip * jnp.minimum(seen / self.common, 1) ** 2
 
     def _fit_phases(
         self, diagram: Diagram, measured: Measured, basis: Basis, known: Array, used: Array
     ) -> Latent:
-        shapes, log_prior = rules.bank(rules.PRESENCE, diagram)
+        shapes, log_prior = rules.bank(rules.PRESENCE, measured)
         sides = jnp.where(known, jnp.where(diagram.members.T, 1, -1), 0).astype(basis.a.dtype)
 
         def fit(side: Array) -> Latent:
             return fit_latent(
-                basis, measured.sites, measured.field, side, None, shapes, log_prior[0], self.flip
+                basis, measured.sites, measured.field, side, None, shapes, log_prior[0], self._flips(measured)
             )
 
         return map_where(fit, used, sides)
@@ -134,7 +141,7 @@ class PhaseModel(eqx.Module):
         pairs = known & known[:, None] & jnp.tri(slots, k=-1, dtype=bool)
         best = jnp.argsort(-jnp.where(pairs, contest, -1).ravel())[: 2 * slots]
         used = pairs.ravel()[best] & (jnp.arange(len(best)) < 2 * known.sum() - 2)
-        shapes, log_prior = rules.bank(rules.BORDERS, diagram)
+        shapes, log_prior = rules.bank(rules.BORDERS, measured)
         room = min(len(measured.field), 48 if diagram.dimensions <= 2 else 128)
 
         def fit(pair: Array) -> Latent:
@@ -145,7 +152,9 @@ class PhaseModel(eqx.Module):
             bearing = jnp.where(differ[:, None], phases.posterior.leverage, 0).sum(0)
             rows = jnp.argsort(-jnp.where((measured.field == i) | (measured.field == j), bearing, -1))[:room]
             prior = log_prior[kind[i, j]]
-            return fit_latent(basis, measured.sites, measured.field, side, rows, shapes, prior, self.flip)
+            return fit_latent(
+                basis, measured.sites, measured.field, side, rows, shapes, prior, 2 * self._flips(measured)
+            )
 
         return map_where(fit, used, best), used
 
@@ -159,23 +168,29 @@ class PhaseModel(eqx.Module):
         """Couple pairwise odds: p_i = 1 / sum_j odds(j : i), with a border's own odds where it has them."""
         rows, i, j = len(rough), sides.argmax(1), sides.argmin(1)
         floor = jnp.maximum(rough, 1e-18)
-        odds = jnp.exp(self.border_say * log_odds(scores) + self.phase_say * jnp.log(floor[i] / floor[j]))
+        log, (own, other) = (
+            jnp.log(floor),
+            single((jnp.asarray(self.border_say), jnp.asarray(self.phase_say))),
+        )
+        odds = jnp.exp(own * log_odds(scores) + other * (log[i] - log[j]))
         first, second = (
             ((k[:, None] == jnp.arange(rows)) & used[:, None]).astype(rough.dtype) for k in (i, j)
         )
         free = 1 - first.T @ second - second.T @ first
         refined = rough / (free @ floor + floor * (first.T @ (1 / odds) + second.T @ odds))
-        return refined / jnp.maximum(refined.sum(0), 1e-30)
+        return jnp.where(rough > 0, refined / refined.sum(0), 0)
 
-    def _doubt(self, fit: PhaseFit, fields: Fields, measured: Measured) -> Float[Array, "n"]:
+    def _doubt(
+        self, phases: Latent, borders: Latent, fields: Fields, measured: Measured
+    ) -> Float[Array, "n"]:
         """The chance that each label is wrong, from what the other measurements predict in its place."""
         count = len(measured.field)
-        rough = fields.probability(fit.phases.posterior.held_out, measured.sites)
+        rough = fields.probability(phases.posterior.held_out, measured.sites)
         own = rough[measured.field, jnp.arange(count)]
         # Each border that uses the measurement can also speak against it.
-        sign = jnp.take_along_axis(fit.borders.side[:, measured.field], fit.borders.rows, axis=1)
-        support = jnp.where(sign != 0, normal_cdf(sign * fit.borders.posterior.held_out), 1)
-        own = own.at[fit.borders.rows].min(support)
+        sign = jnp.take_along_axis(borders.side[:, measured.field], borders.rows, axis=1)
+        support = jnp.where(sign != 0, normal_cdf(sign * borders.posterior.held_out), 1)
+        own = own.at[borders.rows].min(support)
         wrong = 0.03 * (1 - own)
         # A field seen once cannot be predicted from the other measurements, which is no evidence against it.
         repeated = (measured.field == measured.field[:, None]).sum(1) > 1

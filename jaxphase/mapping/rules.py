@@ -28,20 +28,31 @@ PRESENCE = np.array([
 ])
 # fmt: on
 
-# With a calculated diagram, each shape is also tried around it: the mean's slope, and its log prior.
-TRUST = ((0, -1.4), (8, -1.0), (40, 0.0))
+# With a calculated diagram, each shape is also tried around it, with its boundaries off by about 1 / trust.
+TRUST = (0, 35, 120)
 
 
-def bank(table: np.ndarray, diagram: Diagram) -> tuple[Shape, Float[Array, "kinds shapes"]]:
+def distrust(measured: Measured, nearness: Float[Array, "n fields"]) -> Float[Array, ""]:
+    """The log odds that the calculated diagram is no guide, from how many measurements lie far outside the
+    field that it gives them: 5% for a fair database, and half for a useless one."""
+    own = jnp.take_along_axis(nearness, measured.field[:, None], axis=1)[:, 0]
+    ratios = jnp.where(own - nearness.max(1) < -0.06, np.log(0.5 / 0.05), np.log(0.5 / 0.95))
+    return jnp.clip(ratios.sum(where=measured.present) - 4, -4, 3).astype(nearness.dtype)
+
+
+def bank(table: np.ndarray, measured: Measured) -> tuple[Shape, Float[Array, "kinds shapes"]]:
     """A table of shapes as arrays, with their log priors."""
-    dtype = diagram.candidates.position.dtype
-    trusts = ((0, 0.0),) if diagram.candidates.nearness is None else TRUST
-    rows = np.tile(table, (len(trusts), 1))
-    trust, log_prior = np.repeat(np.array(trusts), len(table), axis=0).T
+    dtype, nearness = measured.sites.position.dtype, measured.sites.nearness
+    levels = TRUST[:1] if nearness is None else TRUST
+    rows, trust = np.tile(table, (len(levels), 1)), np.repeat(levels, len(table))
     # The noise also covers the grid's steps in a calculated diagram, and rounding in single precision.
-    noise = np.maximum(rows[:, 4] + (5e-4 * trust) ** 2, 200 * jnp.finfo(dtype).eps)
+    noise = np.maximum(rows[:, 4] + (3e-4 * trust) ** 2, 200 * jnp.finfo(dtype).eps)
     shapes = Shape(*(jnp.asarray(column, dtype) for column in (*rows[:, :4].T, noise, trust)))
-    return shapes, jnp.asarray(rows[:, 5:].T + log_prior, dtype)
+    log_prior = jnp.asarray(rows[:, 5:].T, dtype)
+    if nearness is None:
+        return shapes, log_prior
+    odds = distrust(measured, nearness)
+    return shapes, log_prior + jnp.minimum(jnp.where(trust == 0, odds, -odds), 0)
 
 
 def differences(members: Bool[Array, "fields phases"]) -> Bool[Array, "fields fields phases"]:
@@ -52,9 +63,9 @@ def differences(members: Bool[Array, "fields phases"]) -> Bool[Array, "fields fi
 def border_kinds(diagram: Diagram) -> tuple[Int[Array, "fields fields"], Bool[Array, "fields fields"]]:
     """The kind of border between each two fields (a column of `BORDERS`), and whether they may touch.
 
-    Neighbours differ by one phase. A field with as many phases as components is a tie-simplex, with flat sides
-    in an isothermal section. Two such fields also meet by exchanging one phase, at an invariant temperature
-    or along a line compound.
+    Neighbours differ by one phase. A field with as many phases as components is a tie-simplex, with flat
+    sides in an isothermal section. Two such fields also meet by exchanging one phase, at an invariant
+    temperature or along a line compound.
     """
     apart = differences(diagram.members).sum(2)
     full = diagram.members.sum(1) == diagram.components
@@ -91,7 +102,7 @@ def implied_fields(
 
 
 def fewest_components(diagram: Diagram, measured: Measured) -> Int[Array, "fields"]:
-    """The components that each field needs: one per phase, unless a sample out of equilibrium has shown fewer."""
+    """The components that each field needs: one per phase, unless a sample has shown it with fewer."""
     size = diagram.members.sum(1)
     shown = jnp.where(measured.shown(len(size)), measured.sites.max_phases, size[:, None])
     return jax.lax.min(size, shown.min(1).astype(size.dtype))

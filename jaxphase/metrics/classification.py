@@ -25,6 +25,7 @@ def classification_scores(
 
 def brier_score(probability: Float[Array, "m fields"], truth: Int[Array, "m"]) -> Float[Array, ""]:
     """The mean over points of sum_y (P(y) - [y is true])^2."""
+    probability = jnp.asarray(probability)
     target = (truth[:, None] == jnp.arange(probability.shape[1])).astype(probability.dtype)
     return ((probability - target) ** 2).sum(1).mean(where=truth >= 0)
 
@@ -33,7 +34,7 @@ def reliability(
     probability: Float[Array, "m fields"], truth: Int[Array, "m"], bins: int = 10
 ) -> Float[Array, "3 bins"]:
     """In equal bins of the top probability: the points' count, summed confidence, and number right."""
-    confidence = probability.max(1)
+    confidence = jnp.max(probability, 1)
     terms = jnp.stack(
         [jnp.ones_like(confidence), confidence, (probability.argmax(1) == truth).astype(confidence.dtype)]
     )

@@ -17,7 +17,7 @@ def mean_displacement(a: np.ndarray, b: np.ndarray) -> float:
 
 
 class Mesh:
-    """The triangles (segments, tetrahedra) between neighbouring positions of `geometry.coordinates.equilateral`."""
+    """The triangles (segments, tetrahedra) between neighbouring `equilateral` positions."""
 
     def __init__(self, position: np.ndarray) -> None:
         centred = position - position.mean(0)

@@ -13,6 +13,7 @@ from jaxphase.geometry.distance import nearest
 from jaxphase.geometry.space import Space
 from jaxphase.workflows.padding import bucket, pad
 from jaxphase.workflows.runtime import float64
+from jaxphase.workflows.stored import stored
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ def survey(
 ) -> Survey:
     """Fit the map and choose the next batch.
 
-    `measured` (n, columns), `candidates` (m, columns) and `pending` (k, columns) are in the columns of `space`.
-    `labels` are canonical (`jaxphase.labels`). Only `allowed` (m,) candidates are proposed, and they keep away
-    from `pending` ones. With integer `groups` (m,), the whole batch comes from one group. `calculated` holds a
-    database's label for each candidate ("" where it has none), as the starting belief.
+    `measured` (n, columns), `candidates` (m, columns) and `pending` (k, columns) are in the columns of
+    `space`. `labels` are canonical (`jaxphase.labels`). Only `allowed` (m,) candidates are proposed, and
+    they keep away from `pending` ones. With integer `groups` (m,), the whole batch comes from one group.
+    `calculated` holds a database's label for each candidate ("" where it has none), as the starting belief.
     """
     learner = mapping.Learner.named(model, strategy, batch)
     vocabulary = mapping.Vocabulary.of([*labels, *(() if calculated is None else calculated)])
@@ -79,18 +80,19 @@ def survey(
         fields=tuple(fields),
         inferred=~np.isin(drawn, buffer.field),
         field=field,
-        probability=found["probability"][:count],
-        uncertainty=found["uncertainty"][:count],
+        probability=found["probability"][:count].astype(float),
+        uncertainty=found["uncertainty"][:count].astype(float),
         next=found["next"][found["next"] >= 0],
         expected_accuracy=float(found["expected_accuracy"]),
         settled=bool(found["settled"]),
-        doubt=found["doubt"][: len(measured)],
+        doubt=found["doubt"][: len(measured)].astype(float),
     )
 
 
 _nearest = jax.jit(nearest)
 
 
+@stored
 @jax.jit
 def _round(
     seed: int,

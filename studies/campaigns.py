@@ -1,0 +1,103 @@
+"""Mapping campaigns for the studies: ours as compiled sweeps, and other libraries' in a loop."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jaxtyping import Array, PRNGKeyArray
+
+from jaxphase import mapping
+from jaxphase.sweep import grid
+from studies.classifiers import PEERS, peer_campaigns
+from studies.common import Study
+from studies.diagrams import System, neighbouring_fields
+
+SCORES = ["labels", "accuracy", "precision", "recall", "macro_f1", "brier", "ece", "expected_accuracy"]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """One campaign of a sweep. The cell gives its strategy, kind of start and share of wrong labels."""
+
+    initial: int
+    budget: int
+    maps: bool = False
+
+    def start(self, key: PRNGKeyArray, stratified: Array, diagram: mapping.Diagram, truth: Array) -> Array:
+        by_field = mapping.stratified_start(key, diagram, truth, self.initial)
+        return jnp.where(stratified, by_field, mapping.uniform_start(key, diagram, self.initial))
+
+    def __call__(
+        self,
+        key: PRNGKeyArray,
+        cell: Mapping[str, Array],
+        model: Any,
+        diagram: mapping.Diagram,
+        truth: Array,
+        neighbour: Array,
+    ) -> dict[str, Array]:
+        swapped = jax.random.uniform(jax.random.split(key)[1], truth.shape, jnp.float32) < cell["wrong"]
+        start, learner = (
+            self.start(key, cell["stratified"], diagram, truth),
+            mapping.Learner(model, cell["strategy"]),
+        )
+        reported = jnp.where(swapped, neighbour, truth)
+        state, record = mapping.run(
+            key,
+            start,
+            self.budget,
+            learner,
+            diagram,
+            truth,
+            reported=reported,
+            maps=self.maps,
+            probabilities=self.maps,
+        )
+        wrong, flagged = swapped[state.order], record.pop("doubt") > 0.5
+        taken = jnp.arange(self.budget) < record["labels"][:, None]
+        tallies = {"swapped": wrong & taken, "flagged": flagged, "caught": flagged & wrong}
+        return record | {name: mask.sum(1) for name, mask in tallies.items()} | {"order": state.order}
+
+
+def cells(seeds: Any, strategies: list[str], stratified: bool = False, wrong: float = 0.0) -> pd.DataFrame:
+    indices = [mapping.STRATEGIES.index(name) for name in strategies]
+    return pd.DataFrame(grid(seed=seeds, strategy=indices, stratified=[stratified], wrong=[wrong]))
+
+
+def run_campaigns(
+    study: Study, system: System, method: str, campaign: Campaign, table: pd.DataFrame, **encoding: Any
+) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """One campaign for each row of `table`: a row per round, and everything that was recorded."""
+    diagram, truth = system.encode(**encoding)
+    if method in PEERS:
+        starts = [
+            np.asarray(jax.jit(campaign.start)(jax.random.key(cell.seed), cell.stratified, diagram, truth))
+            for cell in table.itertuples()
+        ]
+        found = peer_campaigns(method, table, starts, campaign.budget, diagram, truth, campaign.maps)
+    else:
+        shared = mapping.MODELS[method](), diagram, truth, neighbouring_fields(diagram, truth)
+        name = f"{system.name}-{method}-{next(_SWEEPS)}"
+        found = study.sweep(name, campaign, table, *shared, width=1, memory=3e9)
+    rounds = found["labels"].shape[1]
+    rows = table.iloc[np.repeat(np.arange(len(table)), rounds)].reset_index(drop=True)
+    rows = rows.assign(strategy=np.array(mapping.STRATEGIES)[rows.strategy])
+    extra = [name for name in ("spurious", "settled", "swapped", "flagged", "caught") if name in found]
+    rows = rows.assign(**{name: found[name].ravel() for name in SCORES + extra})
+    rows.insert(0, "method", method)
+    rows.insert(0, "system", system.name)
+    return rows, found
+
+
+def labels_to(curve: pd.DataFrame, target: float) -> float:
+    """The labels at which macro-F1 first reaches `target`, or infinity."""
+    return float(curve.labels[curve.macro_f1 >= target].min()) if (curve.macro_f1 >= target).any() else np.inf
+
+
+# Numbers the sweeps of one study, so that each resumes from its own chunks.
+_SWEEPS: Iterator[int] = itertools.count()

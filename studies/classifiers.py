@@ -1,0 +1,122 @@
+"""Other libraries' classifiers in the same campaigns as ours, with the same scores and batch selection."""
+
+import warnings
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jaxphase import mapping
+
+# Each peer and the module that it needs.
+PEERS = {
+    "svc": "sklearn",
+    "forest": "sklearn",
+    "xgboost": "xgboost",
+    "sklearn-mlp": "sklearn",
+    "aiphad": "aiphad",
+}
+
+_judge, _propose = jax.jit(mapping.judge), jax.jit(mapping.propose)
+
+
+def installed(method: str) -> bool:
+    """Whether a method can run here. A peer that cannot is announced as skipped."""
+    if method in PEERS and not find_spec(PEERS[method]):
+        print(f"{method}: skipped, because {PEERS[method]} is not installed")
+        return False
+    return True
+
+
+def classifier(method: str, seed: int) -> Any:
+    if method == "xgboost":
+        from xgboost import XGBClassifier
+
+        return XGBClassifier(n_estimators=50, max_depth=4, tree_method="exact", n_jobs=1, random_state=seed)
+    from sklearn import ensemble, neural_network, svm
+
+    if method == "svc":
+        return svm.SVC(C=100, probability=True, random_state=seed)
+    if method == "forest":
+        return ensemble.RandomForestClassifier(50, random_state=seed)
+    return neural_network.MLPClassifier(
+        (64, 64), "tanh", solver="lbfgs", max_iter=300, alpha=1e-3, random_state=seed
+    )
+
+
+def _predict(
+    method: str, seed: int, x: np.ndarray, order: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, Any]:
+    """The probabilities of the fields seen, and the peer's own next batch if it chooses one."""
+    if not codes.any():
+        return np.ones((len(x), 1)), None
+    if method != "aiphad":
+        return classifier(method, seed).fit(x[order], codes).predict_proba(x), None
+    from aiphad import pdc_sampler
+
+    labels = np.full(len(x), -1)
+    labels[order] = codes
+    sampler = pdc_sampler(estimation="LS", sampling="LC", proposal=5)
+    sampler.fit(x, labels)
+    sampler.us()
+    return sampler.label_distributions_all, sampler.proposals
+
+
+def _campaign(
+    method: str,
+    cell: Any,
+    order: np.ndarray,
+    budget: int,
+    diagram: mapping.Diagram,
+    truth: np.ndarray,
+    maps: bool,
+) -> dict[str, np.ndarray]:
+    x, records = np.asarray(diagram.candidates.inputs)[diagram.valid], []
+    learner, key = mapping.Learner(mapping.MLP(), cell["strategy"]), jax.random.key(cell["seed"])
+    while True:
+        seen, codes = np.unique(truth[order], return_inverse=True)
+        with warnings.catch_warnings(action="ignore"):
+            chance, picks = _predict(method, cell["seed"], x, order, codes)
+        probability = np.zeros((len(diagram.members), len(truth)), np.float32)
+        probability[seen, : len(x)] = np.nan_to_num(chance).T
+        probability[:, order] = truth[order] == np.arange(len(probability))[:, None]
+        belief: Any = mapping.Belief(probability, diagram.members, probability[0, :0])
+        record = _judge(belief, diagram, truth) | {"labels": len(order)}
+        record["expected_accuracy"] = probability[:, : len(x)].max(0).mean()
+        if maps:
+            record |= {"field": probability.argmax(0), "probability": probability.astype(np.float16)}
+        records.append(jax.device_get(record))
+        if len(order) >= budget:
+            return jax.tree.map(lambda *parts: np.stack(parts), *records) | {"order": order}
+        if picks is None:
+            rows = np.pad(order, (0, budget - len(order)), constant_values=-1)
+            measured: Any = mapping.Measured(
+                diagram.candidates.take(rows), np.where(rows >= 0, truth[rows], -1)
+            )
+            picks = _propose(
+                mapping.round_key(key, measured), learner, diagram, measured, belief, diagram.valid
+            )
+        order = np.append(order, picks)[:budget]
+
+
+def peer_campaigns(
+    method: str,
+    cells: pd.DataFrame,
+    starts: Sequence[np.ndarray],
+    budget: int,
+    diagram: mapping.Diagram,
+    truth: np.ndarray,
+    maps: bool = False,
+    processes: int = -1,
+) -> dict[str, np.ndarray]:
+    """One campaign for each cell, on all cores, stacked as a sweep's results are."""
+    from joblib import Parallel, delayed
+
+    runs = Parallel(processes if len(cells) > 2 else 1)(
+        delayed(_campaign)(method, cell, start, budget, diagram, truth, maps)
+        for cell, start in zip(cells.to_dict("records"), starts, strict=True)
+    )
+    return jax.tree.map(lambda *parts: np.stack(parts), *runs)
