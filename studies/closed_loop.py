@@ -82,8 +82,8 @@ def run(study: Study) -> None:
     figure, axes = panels(3)
     titles = {
         "gap": "Best-found gap",
-        "regret": "Best-found gap, mean over the campaign",
-        "shortfall": "Shortfall of a reading, mean over the campaign",
+        "regret": "Mean best-found gap so far",
+        "shortfall": "Mean shortfall of the readings",
     }
     for panel, (name, title) in zip(axes, titles.items(), strict=True):
         summary = means(rows, ["budget"], name)

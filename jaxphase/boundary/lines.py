@@ -55,5 +55,7 @@ def choose_line(lines: Lines, prior: Prior) -> Float[Array, "2"]:
         + map_penalty(lines.slopes, centre[0], width[0])[:, None]
         + map_penalty(lines.intercepts, centre[1], width[1])
     )
-    slope, intercept = jnp.unravel_index(objective.argmax(), objective.shape)
+    # Lines that part the rows alike differ by rounding alone, which must not decide: the first one wins.
+    best = objective >= objective.max() - jnp.finfo(dtype).eps ** 0.4
+    slope, intercept = jnp.unravel_index(best.argmax(), objective.shape)
     return jnp.where(sigma0 == 0, centre, jnp.stack([lines.slopes[slope], lines.intercepts[intercept]]))
