@@ -71,7 +71,7 @@ def report(study: Study, rows: pd.DataFrame) -> None:
 
     ours = means[means.part == "default"].groupby("system", sort=False)
     stops = (
-        rows[(rows.part == "default") & rows.get("settled", False).eq(True)]
+        rows[(rows.part == "default") & rows.reindex(columns=["settled"]).settled.eq(True)]
         .groupby(["system", "seed"])
         .first()
     )

@@ -15,6 +15,8 @@ from jaxphase.mapping.diagram import Sites
 
 OFFSET_VARIANCE = 0.25
 ROUGH_LENGTH = 0.5
+# Compounds and solvus lines run along the temperature axis, so fields change more slowly that way.
+TEMPERATURE_SCALE = 0.6
 # A predicted variance is a difference of numbers near 1 in single precision, and is good to about this.
 ROUNDING = 2e-6
 # Shapes less likely than this beforehand are tried only if a measurement contradicts the best so far.
@@ -52,10 +54,11 @@ class Basis(eqx.Module):
 
     @staticmethod
     def between(a: Sites, b: Sites, temperature: Bool[Array, "d"]) -> "Basis":
-        squared = squared_distances(a.position, b.position)
+        first, second = (jnp.where(temperature, TEMPERATURE_SCALE * s.position, s.position) for s in (a, b))
+        squared = squared_distances(first, second)
         stretched = (squared + squared_distances(a.edge, b.edge)) / ROUGH_LENGTH**2
         smooth, rough = correlation(squared, "matern52"), correlation(stretched, "matern32")
-        return Basis(a.position, b.position, smooth, rough, temperature)
+        return Basis(first, second, smooth, rough, temperature)
 
     def covariance(self, shape: Shape, rows: Int[Array, "k"] | None = None) -> Float[Array, "k m"]:
         """Between the given rows of the first set (all by default), and the second set."""

@@ -13,6 +13,8 @@ SHORTLIST = 192
 SMALLEST_FIELD = 0.002
 # What finding a new field is worth, in those units.
 DISCOVERY = 0.2
+# Two experiments of one batch that are closer than this mostly repeat each other.
+TWIN = 0.04
 
 
 def expected_errors(belief: Belief, valid: Bool[Array, "m"]) -> Float[Array, "rows m"]:
@@ -75,9 +77,9 @@ def lookahead_batch(
     apart = squared_distances(sites.position, sites.position)
 
     def choose(state: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], Array]:
-        error, variance, covariance, novelty, free = state
+        error, variance, covariance, novelty, fresh, free = state
         gain = (share / variance * (covariance**2 * (error / variance)[:, None]).sum(2)).sum(0)
-        pick = jnp.argmax(jnp.where(free, gain / 2 + DISCOVERY * novelty, -1))
+        pick = jnp.argmax(jnp.where(free, fresh * gain / 2 + DISCOVERY * novelty, -1))
         told = covariance[:, pick] * jnp.sqrt(share[:, pick] / variance[:, pick])[:, None]
         left = jnp.maximum(variance - told**2, noise)
         return (
@@ -85,8 +87,16 @@ def lookahead_batch(
             left,
             covariance - told[:, :, None] * told[:, None],
             novelty * -jnp.expm1(-apart[pick] / 0.3**2),
+            fresh * -jnp.expm1(-apart[pick] / TWIN**2),
             free.at[pick].set(False),
         ), jnp.where(free[pick], rows[pick], -1)
 
-    start = (error, variance, covariance, (discount * fit.novelty)[rows], allowed[rows])
+    start = (
+        error,
+        variance,
+        covariance,
+        (discount * fit.novelty)[rows],
+        jnp.ones_like(stands_for),
+        allowed[rows],
+    )
     return jax.lax.scan(choose, start, length=batch)[1]

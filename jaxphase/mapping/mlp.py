@@ -16,7 +16,7 @@ class MLP(eqx.Module):
     """
 
     width: int = eqx.field(default=64, static=True)
-    steps: int = eqx.field(default=300, static=True)
+    steps: int = eqx.field(default=200, static=True)
     alpha: float = 1e-3
 
     def fit(
@@ -40,7 +40,7 @@ class MLP(eqx.Module):
             fit = -(target * jax.nn.log_softmax(_logits(network, x, seen))).sum()
             return (fit + self.alpha / 2 * sum((layer.weight**2).sum() for layer in network.layers)) / count
 
-        solver = optax.scale_by_lbfgs(memory_size=6)
+        solver = optax.scale_by_lbfgs(memory_size=4)
 
         def descend(state: tuple, _: None) -> tuple[tuple, None]:
             flat, value, gradient, memory = state
@@ -80,4 +80,5 @@ class MLP(eqx.Module):
 def _logits(
     network: eqx.nn.MLP, x: Float[Array, "n k"], seen: Bool[Array, "fields"]
 ) -> Float[Array, "n fields"]:
-    return jnp.where(seen, jax.vmap(network)(x.astype(jnp.float32)), -1e4)
+    # With the points along the last axis, the gradient's matrix products run faster on a CPU.
+    return jnp.where(seen, jax.vmap(network, 1, 1)(x.T.astype(jnp.float32)).T, -1e4)

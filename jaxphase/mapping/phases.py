@@ -3,34 +3,17 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxphase.geometry.distance import nearest
 from jaxphase.gp.propagation import normal_cdf
 from jaxphase.mapping import rules
 from jaxphase.mapping.diagram import Belief, Diagram, Measured, Sites, by_blocks, map_where
+from jaxphase.mapping.fields import Fields, choose_fields, log_odds
 from jaxphase.mapping.latents import Basis, Latent, fit_latent, single
 from jaxphase.mapping.thinning import informative_rows
 
 PROBES = 384
-TINY = 1e-9
-
-
-class Fields(eqx.Module):
-    """The fields that the map may show."""
-
-    members: Bool[Array, "rows phases"]
-    log_weight: Float[Array, "rows"]  # -inf for those that it may not
-    fewest_components: Int[Array, "rows"]
-
-    def probability(self, scores: Float[Array, "phases m"], sites: Sites) -> Float[Array, "rows m"]:
-        """The product over phases of the chance of each being present or absent, within the phase rule."""
-        forbidden = self.fewest_components[:, None] > sites.max_phases
-        log = self.members.astype(scores.dtype) @ log_odds(scores) + self.log_weight[:, None]
-        log = jnp.where(forbidden, log - 12, log)
-        weight = jnp.exp(jnp.maximum(log - log.max(0), -40))
-        weight = jnp.where(jnp.isfinite(self.log_weight)[:, None], weight, 0)
-        return weight / jnp.maximum(weight.sum(0), 1)
 
 
 class PhaseFit(eqx.Module):
@@ -44,19 +27,11 @@ class PhaseFit(eqx.Module):
     novelty: Float[Array, "m"]
 
 
-def log_odds(z: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
-    """log(Phi(z) / Phi(-z)), within about 20 of zero."""
-    tail = normal_cdf(-jnp.abs(z)) + TINY
-    return jnp.sign(z) * jnp.log((1 - tail) / tail)
-
-
 class PhaseModel(eqx.Module):
     """Probit Gaussian processes under the rules of phase diagrams; docs/mapping-method.md has the account."""
 
     flip: float = 0.01  # the chance that a label is wrong about one phase; twice this for a border
     common: float = 8.0  # the samples of a field from which that chance applies in full
-    inferred: float = 0.1  # the prior weight of an unseen field next to one known field
-    bridging: float = 0.3  # the same, where it would lie between two
     border_say: float = 0.8  # the weights of the two opinions on a border's log odds
     phase_say: float = 0.3
     unknown: float = 1.0  # measurements' worth of belief that a new phase lies far from any sample
@@ -75,7 +50,7 @@ class PhaseModel(eqx.Module):
         # A sample of the candidates shows which unseen fields and which borders are worth a place.
         probes = candidates.take(jax.random.randint(key, (PROBES,), 0, diagram.valid.sum(), jnp.int32))
         scores = _scores(phases, phase_used, Basis.between(sites, probes, diagram.temperature), probes)
-        fields = self._choose_fields(diagram, measured, known, scores, probes)
+        fields = choose_fields(diagram, measured, known, scores, probes)
         overlap = fields.probability(scores, probes)[:slots]
         borders, border_used = single(self._fit_borders(diagram, measured, basis, known, phases, overlap))
 
@@ -113,21 +88,6 @@ class PhaseModel(eqx.Module):
             )
 
         return map_where(fit, used, sides)
-
-    def _choose_fields(
-        self, diagram: Diagram, measured: Measured, known: Array, scores: Array, probes: Sites
-    ) -> Fields:
-        """The known fields, and as many again of the likeliest that the rules imply."""
-        sets, joins = rules.implied_fields(diagram, known)
-        members = jnp.concatenate([diagram.members, sets])
-        weight = jnp.concatenate([known, jnp.where(joins > 1, self.bridging, joins * self.inferred)])
-        fewest = jnp.concatenate([rules.fewest_components(diagram, measured), sets.sum(1)])
-        every = Fields(members, jnp.log(weight).astype(scores.dtype), fewest)
-        slots = len(known)
-        mass = jnp.where(joins > 0, every.probability(scores, probes)[slots:].sum(1), -1)
-        rows = jnp.concatenate([jnp.arange(slots), slots + jnp.argsort(-mass)[:slots]])
-        kept = jnp.arange(2 * slots) < slots + known.sum()
-        return Fields(members[rows], jnp.where(kept, every.log_weight[rows], -jnp.inf), fewest[rows])
 
     def _fit_borders(
         self, diagram: Diagram, measured: Measured, basis: Basis, known: Array, phases: Latent, overlap: Array
@@ -185,16 +145,23 @@ class PhaseModel(eqx.Module):
     ) -> Float[Array, "n"]:
         """The chance that each label is wrong, from what the other measurements predict in its place."""
         count = len(measured.field)
-        rough = fields.probability(phases.posterior.held_out, measured.sites)
+        rough = fields.probability(_held_out(phases), measured.sites)
         own = rough[measured.field, jnp.arange(count)]
         # Each border that uses the measurement can also speak against it.
         sign = jnp.take_along_axis(borders.side[:, measured.field], borders.rows, axis=1)
-        support = jnp.where(sign != 0, normal_cdf(sign * borders.posterior.held_out), 1)
+        support = jnp.where(sign != 0, normal_cdf(sign * _held_out(borders)), 1)
         own = own.at[borders.rows].min(support)
         wrong = 0.03 * (1 - own)
         # A field seen once cannot be predicted from the other measurements, which is no evidence against it.
         repeated = (measured.field == measured.field[:, None]).sum(1) > 1
         return jnp.where(measured.present & repeated, wrong / (wrong + own), 0)
+
+
+def _held_out(latents: Latent) -> Float[Array, "latents k"]:
+    """Leave-one-out scores. Those that lean on a database are weakened: it is a poor witness against a lab."""
+    return latents.posterior.held_out * jnp.where(latents.shape.trust > 0, 0.4, 1)[:, None].astype(
+        jnp.float32
+    )
 
 
 def _scores(latents: Latent, used: Array, basis: Basis, sites: Sites) -> Float[Array, "latents m"]:

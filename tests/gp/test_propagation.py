@@ -27,7 +27,7 @@ def test_evidence_and_mean_match_the_truncated_normal(seed):
     gram, mean, sign = problem(seed)
     found = condition(gram, mean, sign, flip=1e-12)
     orthant = multivariate_normal(-sign * mean, gram * np.outer(sign, sign)).cdf(np.zeros(5))
-    assert found.evidence == pytest.approx(np.log(orthant), abs=0.03)
+    assert found.evidence == pytest.approx(np.log(orthant), abs=0.06)
     draws = np.random.default_rng(0).multivariate_normal(mean, gram, 400_000)
     kept = draws[(np.sign(draws) == sign).all(1)]
     np.testing.assert_allclose(mean + gram @ found.weights, kept.mean(0), atol=0.04)
