@@ -16,10 +16,10 @@ from studies.summaries import panels, with_legend
 GROUPS = {"five": FIVE, "further": FURTHER, "aside": ASIDE, "solids": SOLIDS}
 # Model, strategy, starting labels and budget. The baseline has the paper's start.
 CONTENDERS = {
-    "default": ("phases", "lookahead", 8, 218),
+    "default": ("phases", "lookahead", 8, 108),
     "baseline": ("mlp", "margin", 66, 216),
     "aiphad": ("aiphad", "least-confidence", 18, 108),
-    "random": ("phases", "random", 8, 218),
+    "random": ("phases", "random", 8, 108),
 }
 PARTS = (*CONTENDERS, "wrong-labels", "classes", "database")
 
@@ -30,8 +30,8 @@ def campaigns(
     method, strategy, initial, budget = CONTENDERS[contender]
     if encoding:
         initial = 3
-    if wrong or encoding or system.labels[0].isdigit():
-        budget = 108
+    elif contender == "default" and system is load(system.name) and system.name in FIVE and not wrong:
+        budget = 218  # far enough to see when it stops
     campaign = Campaign(initial, study.size(budget, quick=initial + 10))
     table = cells(study.seeds(10, quick=1), [strategy], wrong=wrong)
     return run_campaigns(study, system, method, campaign, table, **encoding)[0]

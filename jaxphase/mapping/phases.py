@@ -158,10 +158,9 @@ class PhaseModel(eqx.Module):
 
 
 def _held_out(latents: Latent) -> Float[Array, "latents k"]:
-    """Leave-one-out scores. Those that lean on a database are weakened: it is a poor witness against a lab."""
-    return latents.posterior.held_out * jnp.where(latents.shape.trust > 0, 0.4, 1)[:, None].astype(
-        jnp.float32
-    )
+    """Leave-one-out scores, weakened where they lean on a database: it is a poor witness against a lab."""
+    score = latents.posterior.held_out
+    return jnp.where(latents.shape.trust[:, None] > 0, 0.4 * score, score)
 
 
 def _scores(latents: Latent, used: Array, basis: Basis, sites: Sites) -> Float[Array, "latents m"]:
