@@ -1,5 +1,6 @@
 """The paper's checks: calibration, geometric error, log-ratio coordinates and uncertainty maps."""
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
@@ -81,8 +82,8 @@ def uncertainty_maps(study: Study, system: System, method: str) -> None:
     figure, axes = panels(len(iterations), len(STRATEGIES))
     for panel, (row, column) in zip(axes, np.ndindex(len(STRATEGIES), len(iterations)), strict=True):
         iteration = iterations[column]
-        probability = found["probability"][row, iteration, :, : len(flat)].astype(np.float32)
-        score = np.asarray(SCORES[STRATEGIES[row]](probability.T))
+        probability = found["probability"][row, iteration, :, : len(flat)]
+        score = np.asarray(SCORES[STRATEGIES[row]](jnp.asarray(probability.T, jnp.float32)))
         figure.colorbar(
             panel.tripcolor(*flat.T, score, cmap="Oranges", shading="gouraud", vmin=0), shrink=0.6
         )

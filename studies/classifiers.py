@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from jaxphase import mapping
+from jaxphase.workflows.padding import pad
 
 # Each peer and the module that it needs.
 PEERS = {
@@ -80,10 +81,10 @@ def _campaign(
         seen, codes = np.unique(truth[order], return_inverse=True)
         with warnings.catch_warnings(action="ignore"):
             chance, picks = _predict(method, cell["seed"], x, order, codes)
-        probability = np.zeros((len(diagram.members), len(truth)), np.float32)
+        probability: Any = np.zeros((len(diagram.members), len(truth)), np.float32)
         probability[seen, : len(x)] = np.nan_to_num(chance).T
         probability[:, order] = truth[order] == np.arange(len(probability))[:, None]
-        belief: Any = mapping.Belief(probability, diagram.members, probability[0, :0])
+        belief = mapping.Belief(probability, diagram.members, probability[0, :0])
         record = _judge(belief, diagram, truth) | {"labels": len(order)}
         record["expected_accuracy"] = probability[:, : len(x)].max(0).mean()
         if maps:
@@ -92,10 +93,8 @@ def _campaign(
         if len(order) >= budget:
             return jax.tree.map(lambda *parts: np.stack(parts), *records) | {"order": order}
         if picks is None:
-            rows = np.pad(order, (0, budget - len(order)), constant_values=-1)
-            measured: Any = mapping.Measured(
-                diagram.candidates.take(rows), np.where(rows >= 0, truth[rows], -1)
-            )
+            rows = pad(order, budget, -1)
+            measured = mapping.Measured(diagram.candidates.take(rows), pad(truth[order], budget, -1))
             picks = _propose(
                 mapping.round_key(key, measured), learner, diagram, measured, belief, diagram.valid
             )

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -57,8 +56,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _name in COMMANDS:
-    if find_spec(f"jaxphase.cli.{_name}"):
-        app.command(_name)(_guarded(import_module(f"jaxphase.cli.{_name}").command))
+    app.command(_name)(_guarded(import_module(f"jaxphase.cli.{_name}").command))
 
 
 def main() -> None:

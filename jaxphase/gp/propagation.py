@@ -42,7 +42,7 @@ def condition_on_signs(
     def agreement(z: Array) -> Array:
         return flip + (1 - 2 * flip) * normal_cdf(z)
 
-    def sweep(state: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], None]:
+    def sweep(state: tuple, _: None) -> tuple[tuple, None]:
         precision, shift, centre, variance = state[:4]
         z = sign * (centre + mean) / jnp.sqrt(variance)
         pull = (1 - 2 * flip) * jnp.exp(-z * z / 2) / ((2 * jnp.pi) ** 0.5 * agreement(z))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -70,15 +71,17 @@ def encode(
     inputs = independent(space, points, coordinates)
     spread = inputs[:count].std(0)
     known = np.full(0, -1) if calculated is None else vocabulary.index(calculated)
-    sites = Sites(
-        position=position,
-        edge=EDGE_STRETCH * np.log(np.maximum(scaled[:, :parts], 0) + ZERO_REPLACEMENT),
-        inputs=(inputs - inputs[:count].mean(0)) / np.where(spread > 1e-9, spread, 1),
-        max_phases=((points[:, :parts] > 1e-9).sum(1) if parts else np.full(len(points), slots)).astype(
+    # The arrays stay NumPy's, in double precision, until a `jit` takes them at its own precision.
+    columns: dict[str, Any] = {
+        "position": position,
+        "edge": EDGE_STRETCH * np.log(np.maximum(scaled[:, :parts], 0) + ZERO_REPLACEMENT),
+        "inputs": (inputs - inputs[:count].mean(0)) / np.where(spread > 1e-9, spread, 1),
+        "max_phases": ((points[:, :parts] > 1e-9).sum(1) if parts else np.full(len(points), slots)).astype(
             np.int32
         ),
-        nearness=nearness(position, known, slots) if (known >= 0).any() else None,
-    )
+        "nearness": nearness(position, known, slots) if (known >= 0).any() else None,
+    }
+    sites = Sites(**columns)
     members, parent, combines = np.zeros((slots, slots), bool), np.arange(slots), np.zeros(slots, bool)
     for row, field in enumerate(vocabulary.fields):
         members[row, [vocabulary.phases.index(phase) for phase in _numbered(field)]] = True
@@ -87,16 +90,15 @@ def encode(
     # Whole blocks, and at most four sizes per doubling.
     unit = max(BLOCK, 1 << max(count.bit_length() - 3, 0))
     rows = np.arange(-(-count // unit) * unit)
-    diagram = Diagram(
-        candidates=sites.take(np.minimum(rows, count - 1)),
-        valid=rows < count,
-        members=members,
-        parent=parent.astype(np.int32),
-        calculated=np.isin(np.arange(slots), known),
-        combines=combines,
-        temperature=np.array(
+    columns = {
+        "valid": rows < count,
+        "members": members,
+        "parent": parent.astype(np.int32),
+        "calculated": np.isin(np.arange(slots), known),
+        "combines": combines,
+        "temperature": np.array(
             [i >= parts and name == space.temperature for i, name in enumerate(space.names)]
         ),
-        components=parts,
-    )
+    }
+    diagram = Diagram(sites.take(np.minimum(rows, count - 1)), components=parts, **columns)
     return diagram, sites.take(slice(count, None))

@@ -22,7 +22,7 @@ def laplace(
     """
     present, eye = jnp.abs(sign), jnp.eye(len(sign), dtype=gram.dtype)
 
-    def newton(state: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], None]:
+    def newton(state: tuple, _: None) -> tuple[tuple, None]:
         latent = gram @ state[0]
         chance = jax.nn.sigmoid(latent)
         root = present * jnp.sqrt(chance * (1 - chance))

@@ -50,7 +50,7 @@ def lookahead_batch(
     """
     fit, errors = belief.fit, expected_errors(belief, diagram.valid)
     weight = jnp.where(allowed, discount * (errors.sum(0) + 0.01 * DISCOVERY * fit.novelty) + 1e-20, 0)
-    rows, stands_for = _shortlist(key, weight, min(max(SHORTLIST, 4 * batch), len(weight)))
+    rows, stands_for = _shortlist(key, weight, min(max(SHORTLIST, 2 * batch), len(weight)))
     sites, probability = single(diagram.candidates.take(rows)), belief.probability[:, rows]
     errors = errors[:, rows] * stands_for * jnp.where(allowed[rows], discount[rows], 0)
     basis, among = (Basis.between(a, sites, diagram.temperature) for a in (fit.sites, sites))
@@ -60,7 +60,7 @@ def lookahead_batch(
         plus, minus = (((side == s) & used[:, None]).astype(errors.dtype) for s in (1, -1))
         best = probability.argmax(0)
         error = plus[:, best] * (minus @ errors) + minus[:, best] * (plus @ errors)
-        top = jnp.argsort(-error.sum(1))[: max(count, min(batch, 24))]
+        top = jnp.argsort(-error.sum(1))[: max(count, min(batch, 12))]
         yes, no = plus[top] @ probability, minus[top] @ probability
         share = 2 / jnp.pi * (4 * yes * no / (yes + no + 1e-9) ** 2) ** 0.75 * (yes + no)
         chosen = jax.tree.map(lambda a: a[top], latents)
@@ -76,7 +76,7 @@ def lookahead_batch(
     variance = jnp.maximum(jnp.diagonal(covariance, axis1=1, axis2=2), 0) + noise
     apart = squared_distances(sites.position, sites.position)
 
-    def choose(state: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], Array]:
+    def choose(state: tuple, _: None) -> tuple[tuple, Array]:
         error, variance, covariance, novelty, fresh, free = state
         gain = (share / variance * (covariance**2 * (error / variance)[:, None]).sum(2)).sum(0)
         pick = jnp.argmax(jnp.where(free, fresh * gain / 2 + DISCOVERY * novelty, -1))

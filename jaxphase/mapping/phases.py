@@ -148,7 +148,7 @@ class PhaseModel(eqx.Module):
         rough = fields.probability(_held_out(phases), measured.sites)
         own = rough[measured.field, jnp.arange(count)]
         # Each border that uses the measurement can also speak against it.
-        sign = jnp.take_along_axis(borders.side[:, measured.field], borders.rows, axis=1)
+        sign = jax.vmap(lambda border: border.side[measured.field[border.rows]])(borders)
         support = jnp.where(sign != 0, normal_cdf(sign * _held_out(borders)), 1)
         own = own.at[borders.rows].min(support)
         wrong = 0.03 * (1 - own)

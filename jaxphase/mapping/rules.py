@@ -1,5 +1,7 @@
 """What every phase diagram obeys: which fields can exist, which can touch, and how their borders run."""
 
+from math import log
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -36,7 +38,7 @@ def distrust(measured: Measured, nearness: Float[Array, "n fields"]) -> Float[Ar
     """The log odds that the calculated diagram is no guide, from how many measurements lie far outside the
     field that it gives them: 5% for a fair database, and half for a useless one."""
     own = jnp.take_along_axis(nearness, measured.field[:, None], axis=1)[:, 0]
-    ratios = jnp.where(own - nearness.max(1) < -0.06, np.log(0.5 / 0.05), np.log(0.5 / 0.95))
+    ratios = jnp.where(own - nearness.max(1) < -0.06, log(0.5 / 0.05), log(0.5 / 0.95))
     return jnp.clip(ratios.sum(where=measured.present) - 4, -4, 3).astype(nearness.dtype)
 
 

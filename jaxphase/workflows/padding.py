@@ -1,5 +1,7 @@
 """Round sizes up to a few buckets, so that a growing table reuses its compiled program."""
 
+from typing import Any
+
 import numpy as np
 
 
@@ -13,7 +15,7 @@ def bucket(size: int, smallest: int = 16) -> int:
     return room
 
 
-def pad(values: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
+def pad(values: Any, size: int, fill: float = 0) -> Any:
     """`values` with rows of `fill` added up to `size` rows."""
     padded = np.full((size, *values.shape[1:]), fill, values.dtype)
     padded[: len(values)] = values
