@@ -70,14 +70,15 @@ def condition_on_signs(
     state, _ = jax.lax.scan(sweep, (zero, zero, zero, jnp.diag(gram), zero, zero, eye), length=sweeps)
     precision, shift, centre, variance, weights, inverse, whitener = state
     held_out = (centre + mean) / jnp.sqrt(variance)
-    terms = (
-        jnp.log(agreement(sign * held_out) * jnp.diag(whitener))
-        + (weights**2 / inverse - jnp.log(inverse) - weights * shift / precision) / 2
-    )
+    left_out = jnp.log(agreement(sign * held_out))
+    terms = (weights**2 / inverse - jnp.log(inverse) - weights * shift / precision) / 2
+    evidence = (left_out + terms + jnp.log(jnp.diag(whitener))).sum(where=present)
     return SignPosterior(
         weights=jnp.where(present, weights, 0),
         whitener=jnp.where(present, whitener, 0),
         held_out=held_out,
         leverage=jnp.where(present, 1 - inverse / precision, 0),
-        evidence=jnp.where(present, terms, 0).sum(),
+        # Sites that have not settled can claim any evidence. Predicting each sign from all the others is
+        # easier than predicting them in turn, so that score bounds it.
+        evidence=jnp.minimum(evidence, left_out.sum(where=present)),
     )

@@ -52,15 +52,17 @@ class Fields(eqx.Module):
 
 def choose_fields(diagram: Diagram, measured: Measured, known: Array, scores: Array, probes: Sites) -> Fields:
     """The known fields, and as many again of the likeliest that the rules imply."""
-    sets, joins = rules.implied_fields(diagram, known)
+    sets, new = rules.implied_fields(diagram, known)
     members = jnp.concatenate([diagram.members, sets])
-    weight = jnp.concatenate([known, jnp.where(joins > 1, BRIDGING, joins * INFERRED)])
     fewest = jnp.concatenate([rules.fewest_components(diagram, measured), sets.sum(1)])
     slots, full = len(known), diagram.members.sum(1) == diagram.components
     neighbours = ((members[:, None] != diagram.members).sum(2) == 1) & known
-    neighbours = (neighbours & jnp.pad(joins > 0, (slots, 0))[:, None]).astype(scores.dtype)
+    neighbours = (neighbours & jnp.pad(new, (slots, 0))[:, None]).astype(scores.dtype)
+    # Between tie-simplices there may be only a line compound, too thin to sample, so they give no support.
+    support = jnp.where((neighbours * ~full).sum(1) > 1, BRIDGING, INFERRED)[slots:]
+    weight = jnp.concatenate([known, jnp.where(new, support, 0)])
     every = Fields(members, jnp.log(weight).astype(scores.dtype), fewest, neighbours, full)
-    mass = jnp.where(joins > 0, every.probability(scores, probes)[slots:].sum(1), -1)
+    mass = jnp.where(new, every.probability(scores, probes)[slots:].sum(1), -1)
     rows = jnp.concatenate([jnp.arange(slots), slots + jnp.argsort(-mass)[:slots]])
     kept = jnp.arange(2 * slots) < slots + known.sum()
     log_weight = jnp.where(kept, every.log_weight[rows], -jnp.inf)

@@ -19,9 +19,10 @@ ROUGH_LENGTH = 0.5
 TEMPERATURE_SCALE = 0.6
 # A predicted variance is a difference of numbers near 1 in single precision, and is good to about this.
 ROUNDING = 2e-6
-# Shapes less likely than this beforehand are tried only if a measurement contradicts the best so far.
+# Shapes less likely than this beforehand are tried only if the best so far fits badly.
 FALLBACK = -1.5
 CONTRADICTION = -1.5
+BLUR = 1e-2
 
 
 def single(tree: Any) -> Any:
@@ -129,8 +130,12 @@ def fit_latent(
 
     def consider(best: tuple[Array, Shape, SignPosterior], option: tuple[Shape, Array]) -> tuple[tuple, None]:
         shape, prior = option
-        contradicted = (sign * best[2].held_out).min() < CONTRADICTION
-        wanted = (prior > FALLBACK) | (jnp.isfinite(prior) & contradicted)
+        count, contradictions = jnp.abs(sign).sum(), (sign * best[2].held_out < CONTRADICTION).sum()
+        strained = (contradictions > 0) | (best[2].evidence < -10 - 0.4 * count)
+        # A campaign's samples hug the boundary, which a blur explains as well as any curve. So a blur is
+        # tried only where labels really are mixed.
+        needed = jnp.where(shape.noise > BLUR, contradictions > 2 + 0.04 * count, strained)
+        wanted = (prior > FALLBACK) | (jnp.isfinite(prior) & needed)
         return jax.lax.cond(wanted, attempt, lambda best, *_: best, best, shape, prior), None
 
     order = jnp.argsort(-log_prior)

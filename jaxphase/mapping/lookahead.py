@@ -12,7 +12,7 @@ SHORTLIST = 192
 # Errors count in inverse proportion to their field's size, as in macro-F1, down to this share of the map.
 SMALLEST_FIELD = 0.002
 # What finding a new field is worth, in those units.
-DISCOVERY = 0.2
+DISCOVERY = 0.4
 # Two experiments of one batch that are closer than this mostly repeat each other.
 TWIN = 0.04
 

@@ -34,7 +34,7 @@ class PhaseModel(eqx.Module):
     common: float = 8.0  # the samples of a field from which that chance applies in full
     border_say: float = 0.8  # the weights of the two opinions on a border's log odds
     phase_say: float = 0.3
-    unknown: float = 1.0  # measurements' worth of belief that a new phase lies far from any sample
+    unknown: float = 0.5  # measurements' worth of belief that a new phase lies far from any sample
 
     def believe(self, key: PRNGKeyArray, diagram: Diagram, measured: Measured) -> Belief:
         """The map, given the measurements."""

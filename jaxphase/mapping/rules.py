@@ -79,11 +79,8 @@ def border_kinds(diagram: Diagram) -> tuple[Int[Array, "fields fields"], Bool[Ar
 
 def implied_fields(
     diagram: Diagram, known: Bool[Array, "fields"]
-) -> tuple[Bool[Array, "fields*phases phases"], Int[Array, "fields*phases"]]:
-    """Every set of phases one step from a known field, and the number of known fields that it would join.
-
-    The number is zero for repeats, for known fields, and for sets that cannot be a field.
-    """
+) -> tuple[Bool[Array, "fields*phases phases"], Bool[Array, "fields*phases"]]:
+    """Every set of phases one step from a known field, and whether it is new, possible and no repeat."""
     members, (fields, phases) = diagram.members, diagram.members.shape
     differ = differences(members)
     apart = differ.sum(2)
@@ -100,7 +97,7 @@ def implied_fields(
     combines = (diagram.combines & known).sum()
     are_sets = (known & (members.sum(1) > 1)).any() | (combines == known.sum())
     usable = are_sets & known[:, None] & (members & known[:, None]).any(0)
-    return sets.reshape(-1, phases), jnp.where(possible & new & usable, 1 + through(2, known), 0).ravel()
+    return sets.reshape(-1, phases), (possible & new & usable).ravel()
 
 
 def fewest_components(diagram: Diagram, measured: Measured) -> Int[Array, "fields"]:
