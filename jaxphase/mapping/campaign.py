@@ -32,8 +32,9 @@ def stratified_start(
 
     It reads the truth, as the paper's study does, so it is no start for a real campaign.
     """
+    truth, valid = jnp.asarray(truth), jnp.asarray(diagram.valid)
     shuffled = jax.random.permutation(key, len(truth))
-    member = (truth[shuffled] == jnp.arange(len(diagram.members))[:, None]) & diagram.valid[shuffled]
+    member = (truth[shuffled] == jnp.arange(len(diagram.members))[:, None]) & valid[shuffled]
     turn = jnp.where(member, (member.cumsum(1) - 1) / member.sum(1, keepdims=True), jnp.inf).min(0)
     return shuffled[jnp.argsort(turn)[:count]].astype(jnp.int32)
 
@@ -41,7 +42,7 @@ def stratified_start(
 def init(start: Int[Array, "initial"], truth: Int[Array, "m"], budget: int) -> State:
     """A campaign with room for `budget` labels, in which the candidates `start` are measured."""
     order = jnp.full(budget, -1, jnp.int32).at[: len(start)].set(start)
-    return State(order, jnp.where(order >= 0, truth[order], -1))
+    return State(order, jnp.where(order >= 0, jnp.asarray(truth)[order], -1))
 
 
 def step(

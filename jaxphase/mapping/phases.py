@@ -60,15 +60,17 @@ class PhaseModel(eqx.Module):
             return self._refine(rough, borders.side, border_used, _scores(borders, border_used, basis, block))
 
         doubt = self._doubt(phases, borders, fields, measured)
-        novelty = self._novelty(diagram, measured)
+        novelty = self._novelty(diagram, measured, known)
         probability = by_blocks(predict, candidates, diagram.valid) * (1 - novelty)
         fit = PhaseFit(sites, phases, phase_used, borders, border_used, novelty)
         return Belief(probability, fields.members, no_doubt.at[kept].set(doubt), fit)
 
-    def _novelty(self, diagram: Diagram, measured: Measured) -> Float[Array, "m"]:
+    def _novelty(self, diagram: Diagram, measured: Measured, known: Array) -> Float[Array, "m"]:
         """The chance of a phase that nothing has shown yet, which grows away from the samples."""
         gap = nearest(diagram.candidates.position, measured.sites.position, measured.present)[0]
-        rate = self.unknown / (measured.present.sum() + jnp.where(diagram.calculated.any(), 50, 2))
+        # With one field so far, the latent functions see no boundary, and all the doubt must come from here.
+        unknown = jnp.where(known.sum() > 1, self.unknown, 2)
+        rate = unknown / (measured.present.sum() + jnp.where(diagram.calculated.any(), 50, 2))
         return single(rate * -jnp.expm1(-((gap / (0.15 * max(diagram.dimensions / 2, 1))) ** 2)))
 
     def _flips(self, measured: Measured) -> Float[Array, "n"]:

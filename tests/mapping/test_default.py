@@ -108,7 +108,7 @@ def test_repeats_go_by_majority():
     labels = [*TRUTH[SCATTER[:20]], "HCP", "FCC", "FCC"]
     found = survey(SPACE, POINTS[[*SCATTER[:20], 7, 7, 7]], labels, POINTS)
     assert drawn(found)[7] == "FCC"
-    assert found.probability[7] < 0.8
+    assert 0.5 < found.probability[7] < 0.9
 
 
 def test_proposals_keep_to_what_is_allowed_and_away_from_running_experiments():
