@@ -34,7 +34,8 @@ def import_pycalphad() -> ModuleType:
             import pycalphad
     except ImportError as error:
         raise InputError(
-            "Reading a database needs pycalphad. Install it with: pip install 'jaxphase[calphad]'"
+            "Reading a database needs pycalphad, from the extra jaxphase[calphad]. In jaxphase's folder, "
+            "run: pip install '.[calphad]'"
         ) from error
     return pycalphad
 
