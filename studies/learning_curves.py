@@ -55,7 +55,8 @@ def run(study: Study) -> None:
             shown = chosen[(chosen.system == system) & chosen.strategy.isin([strategy, "lookahead"])]
             for method, curves in shown.groupby("method", sort=False):
                 median = curves.groupby("labels").macro_f1.median()
-                panel.plot(median, color=f"C{METHODS.index(method)}", linewidth=1.2, label=method)
+                label = "phases, lookahead" if method == "phases" else method
+                panel.plot(median, color=f"C{METHODS.index(method)}", linewidth=1.2, label=label)
             panel.set(title=f"{system}, {strategy}", xlabel="Labels", ylabel="Macro-F1")
         study.figure(f"curves_{start}", with_legend(figure))
 

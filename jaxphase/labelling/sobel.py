@@ -35,7 +35,9 @@ def sobel_gradient(channels: Float[Array, "channels rows columns"]) -> Float[Arr
         falling, rising = z[2:, 2:] - z[:-2, :-2], z[2:, :-2] - z[:-2, 2:]
         down = falling + rising + 2 * (z[2:, 1:-1] - z[:-2, 1:-1])
         across = falling - rising + 2 * (z[1:-1, 2:] - z[1:-1, :-2])
-        return jnp.sqrt(down**2 + across**2)
+        # The inner choice keeps the derivative finite where the image is flat.
+        squared = down**2 + across**2
+        return jnp.where(squared == 0, 0, jnp.sqrt(jnp.where(squared == 0, 1, squared)))
 
     return jax.vmap(magnitude)(channels)
 

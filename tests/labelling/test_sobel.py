@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pytest
 from scipy import ndimage
 
 from jaxphase.labelling import boundary_sets, composite, sobel_gradient, sobel_regions
@@ -39,3 +40,11 @@ def test_the_percentile_is_stable_clean_and_near_90():
     regions = np.select([PERCENTILES < 82, PERCENTILES < 87], [7, 6], 1)
     assert PERCENTILES[choose_percentile(PERCENTILES, regions, np.zeros(73))] == 86.75
     assert PERCENTILES[choose_percentile(PERCENTILES, regions, (PERCENTILES > 85).astype(int))] == 85
+
+
+def test_the_sobel_gradient_is_differentiable_on_flat_ground():
+    image = np.zeros((1, 5, 5), np.float32)
+    image[0, 0, 0] = 1
+    slope = jax.grad(lambda z: sobel_gradient(z).sum())(image)
+    # The magnitude is homogeneous of degree one in the image.
+    assert (slope * image).sum() == pytest.approx(sobel_gradient(image).sum())
