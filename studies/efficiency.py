@@ -94,7 +94,7 @@ def report(study: Study, rows: pd.DataFrame) -> None:
     for panel, system in zip(axes, systems, strict=False):
         for i, part in enumerate(CONTENDERS):
             curve = means[(means.system == system) & (means.part == part)]
-            panel.plot(curve.labels, curve.macro_f1, color=f"C{i}", label=part)
+            panel.plot(curve.labels, curve.macro_f1, "k:" if part == "random" else f"C{i}", label=part)
         panel.set(
             title=f"{system} ({len(set(load(system).labels))} fields)",
             xlabel="Labels",
