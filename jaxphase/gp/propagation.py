@@ -6,6 +6,8 @@ import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float
 
+from jaxphase.gp.factor import isolate
+
 
 class SignPosterior(eqx.Module):
     """At a point with covariances k to the data, the mean moves by k . weights and the variance falls by
@@ -37,7 +39,7 @@ def condition_on_signs(
     """
     present = sign != 0
     eye = jnp.eye(len(sign), dtype=gram.dtype)
-    gram = jnp.where(present & present[:, None], gram, eye)
+    gram = isolate(gram, present)
 
     def agreement(z: Array) -> Array:
         return flip + (1 - 2 * flip) * normal_cdf(z)

@@ -43,13 +43,12 @@ class Replay:
     paper_stop: np.ndarray  # (seeds,) labels at which the paper's rule stops, or -1
 
 
-class Campaign(eqx.Module):
-    """One campaign as a function for `jaxphase.sweep.sweep`. A cell's `strategy` overrides the learner's."""
+class _Campaign(eqx.Module):
+    """One campaign as a function for `jaxphase.sweep.sweep`."""
 
     initial: int = eqx.field(static=True)
     budget: int = eqx.field(static=True)
-    stratified: bool = eqx.field(default=False, static=True)
-    maps: bool = eqx.field(default=False, static=True)
+    stratified: bool = eqx.field(static=True)
 
     def __call__(
         self,
@@ -63,8 +62,7 @@ class Campaign(eqx.Module):
             start = mapping.stratified_start(key, diagram, truth, self.initial)
         else:
             start = mapping.uniform_start(key, diagram, self.initial)
-        learner = mapping.Learner(learner.model, cell.get("strategy", learner.strategy), learner.batch)
-        state, record = mapping.run(key, start, self.budget, learner, diagram, truth, maps=self.maps)
+        state, record = mapping.run(key, start, self.budget, learner, diagram, truth, maps=True)
         return record | {"order": state.order}
 
 
@@ -91,9 +89,7 @@ def replay(
     vocabulary = mapping.Vocabulary.of([*truth, *(() if calculated is None else calculated)])
     diagram, _ = mapping.encode(space, candidates, vocabulary, calculated=calculated)
     count, answer = len(candidates), vocabulary.index(truth)
-    campaign = Campaign(
-        min(initial or mapping.start_size(diagram), budget), budget, start == "stratified", True
-    )
+    campaign = _Campaign(min(initial or mapping.start_size(diagram), budget), budget, start == "stratified")
     with float64():
         shared = learner, diagram, pad(answer, len(diagram.valid), -1)
         found = sweep(campaign, grid(seed=seeds), *shared, width=1, progress=progress)
