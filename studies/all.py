@@ -1,4 +1,4 @@
-"""Every study, each in its own process and into its own folder under --out."""
+"""Every study, each in its own process and into its own folder under --out, with the same options."""
 
 import subprocess
 import sys
@@ -26,11 +26,16 @@ def main(argv: Sequence[str] | None = None) -> None:
         "--only", nargs="+", choices=STUDIES, default=STUDIES, metavar="NAME", help="these alone"
     )
     chosen = options.parse_args(argv)
+    shared = [
+        f"--{name}" if value is True else f"--{name}={value}"
+        for name, value in vars(chosen).items()
+        if name not in ("out", "only") and value is not None and value is not False
+    ]
     failed = []
     for name in chosen.only:
         start = time.perf_counter()
         command = [sys.executable, "-m", f"studies.{name}", "--out", chosen.out / name]
-        if subprocess.call(command + ["--quick"] * chosen.quick):
+        if subprocess.call(command + shared):
             failed.append(name)
         print(
             f"\n{name}: {'failed' if name in failed else 'done'} in {time.perf_counter() - start:.0f} s",

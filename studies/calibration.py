@@ -1,21 +1,19 @@
 """The paper's checks: calibration, geometric error, log-ratio coordinates and uncertainty maps."""
 
-import jax.numpy as jnp
-import numpy as np
+import jax
 import pandas as pd
 
 import jaxphase
 from jaxphase.geometry.coordinates import equilateral
-from jaxphase.mapping import SCORES
 from jaxphase.metrics.diagram import Mesh
 from studies.campaigns import Campaign, cells, labels_to, run_campaigns
 from studies.classifiers import installed
 from studies.common import Study, main
 from studies.diagrams import PAPER, System, load, path_of
 from studies.summaries import panels, with_legend
+from studies.uncertainty import uncertainty_maps
 
 METHODS = ("mlp", "gpc", "svc", "phases")
-STRATEGIES = ["margin", "least-confidence", "entropy"]
 # The labels at which the paper stops.
 STOP = {"ag-au-ge-800K": 186, "pd-pt": 120, "au-ni": 120}
 
@@ -30,7 +28,7 @@ def calibration_and_geometry(study: Study, systems: list[System], methods: list[
     parts = []
     for panel, system in zip(axes, systems, strict=True):
         initial, mesh = PAPER[system.name][0], Mesh(equilateral(system.axes.space, system.points))
-        campaign = Campaign(initial, study.size(STOP[system.name], quick=initial + 5), maps=True)
+        campaign = Campaign(initial, study.size(STOP[system.name], quick=initial + 5), keep=("field",))
         truth = system.encode()[1][: len(system.points)]
         for method in methods:
             table = cells(study.seeds(10, quick=1), best_strategy(method))
@@ -71,41 +69,20 @@ def log_ratios(study: Study, system: System, methods: list[str]) -> pd.DataFrame
     return rows[rows.coordinates != "fractions"]
 
 
-def uncertainty_maps(study: Study, system: System, method: str) -> None:
-    """Each strategy's own score at three iterations, under the points that it has asked for."""
-    initial, iterations = PAPER[system.name][0], study.size([0, 25, 50], quick=[0, 1])
-    campaign = Campaign(initial, initial + 5 * iterations[-1], maps=True)
-    _, found = run_campaigns(study, system, method, campaign, cells([0], STRATEGIES))
-    flat = system.points[:, 1:]
-    if not system.axes.space.conditions:
-        flat = system.points @ [[1, 0], [0, 0], [0.5, 3**0.5 / 2]]
-    figure, axes = panels(len(iterations), len(STRATEGIES))
-    for panel, (row, column) in zip(axes, np.ndindex(len(STRATEGIES), len(iterations)), strict=True):
-        iteration = iterations[column]
-        probability = found["probability"][row, iteration, :, : len(flat)]
-        score = np.asarray(SCORES[STRATEGIES[row]](jnp.asarray(probability.T, jnp.float32)))
-        figure.colorbar(
-            panel.tripcolor(*flat.T, score, cmap="Oranges", shading="gouraud", vmin=0), shrink=0.6
-        )
-        panel.plot(*flat[found["order"][row, initial : initial + 5 * iteration]].T, "k.", markersize=1.5)
-        panel.set_title(f"{method}, {STRATEGIES[row]}, iteration {iteration}")
-        panel.set_axis_off()
-    study.figure(f"uncertainty_{method}", figure)
-
-
 def run(study: Study) -> None:
     systems = [load(name) for name in study.size(list(PAPER), quick=["au-ni"])]
     methods = list(filter(installed, study.size(METHODS, quick=("svc",))))
+    # The default model works in its own coordinates, so log-ratios do not apply to it.
     papers = [method for method in methods if method != "phases"]
     parts = [calibration_and_geometry(study, systems, methods), log_ratios(study, systems[0], papers)]
     study.table("runs", pd.concat(parts, ignore_index=True))
-    for method in papers:
-        uncertainty_maps(study, systems[0], method)
-    name, initial = systems[0].name, PAPER[systems[0].name][0]
-    budget = study.size(STOP[name], quick=initial + 5)
-    jaxphase.simulate(path_of(name), budget=budget, initial=initial, model="mlp").save(
-        study.out / "animation"
-    )
+    study.table("queries", pd.concat(uncertainty_maps(study, systems[0], method) for method in methods))
+    for system in systems:
+        initial = PAPER[system.name][0]
+        budget = study.size(STOP[system.name], quick=initial + 5)
+        campaign = jaxphase.simulate(path_of(system.name), budget=budget, initial=initial, model="mlp")
+        if jax.process_index() == 0:
+            campaign.save(study.out / f"animation-{system.name}")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Mapping campaigns for the studies: ours as compiled sweeps, and other libraries' in a loop."""
 
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -22,11 +22,14 @@ SCORES = ["labels", "accuracy", "precision", "recall", "macro_f1", "brier", "ece
 
 @dataclass(frozen=True)
 class Campaign:
-    """One campaign of a sweep. The cell gives its strategy, kind of start and share of wrong labels."""
+    """One campaign of a sweep. The cell gives its strategy, kind of start and share of wrong labels.
+
+    `keep` names the maps that each round records: every candidate's `field`, or its whole `probability`.
+    """
 
     initial: int
     budget: int
-    maps: bool = False
+    keep: tuple[str, ...] = ()
 
     def start(self, key: PRNGKeyArray, stratified: Array, diagram: mapping.Diagram, truth: Array) -> Array:
         by_field = mapping.stratified_start(key, diagram, truth, self.initial)
@@ -48,20 +51,24 @@ class Campaign:
         )
         reported = jnp.where(swapped, neighbour, truth)
         state, record = mapping.run(
-            key,
-            start,
-            self.budget,
-            learner,
-            diagram,
-            truth,
-            reported=reported,
-            maps=self.maps,
-            probabilities=self.maps,
+            key, start, self.budget, learner, diagram, truth, reported=reported, maps=True, probabilities=True
         )
+        for name in {"field", "uncertainty", "members", "probability"} - set(self.keep):
+            del record[name]
         wrong, flagged = swapped[state.order], record.pop("doubt") > 0.5
         taken = jnp.arange(self.budget) < record["labels"][:, None]
         tallies = {"swapped": wrong & taken, "flagged": flagged, "caught": flagged & wrong}
         return record | {name: mask.sum(1) for name, mask in tallies.items()} | {"order": state.order}
+
+
+@partial(jax.jit, static_argnums=0)
+def starts(
+    campaign: Campaign, seed: Array, stratified: Array, diagram: mapping.Diagram, truth: Array
+) -> Array:
+    """The first candidates of each campaign, so that other libraries begin where ours do."""
+    return jax.lax.map(
+        lambda cell: campaign.start(jax.random.key(cell[0]), cell[1], diagram, truth), (seed, stratified)
+    )
 
 
 def cells(seeds: Any, strategies: list[str], stratified: bool = False, wrong: float = 0.0) -> pd.DataFrame:
@@ -74,16 +81,15 @@ def run_campaigns(
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """One campaign for each row of `table`: a row per round, and everything that was recorded."""
     diagram, truth = system.encode(**encoding)
+    stage = f"{system.name}-{method}"
     if method in PEERS:
-        starts = [
-            np.asarray(jax.jit(campaign.start)(jax.random.key(cell.seed), cell.stratified, diagram, truth))
-            for cell in table.itertuples()
-        ]
-        found = peer_campaigns(method, table, starts, campaign.budget, diagram, truth, campaign.maps)
+        first = np.asarray(starts(campaign, table.seed.values, table.stratified.values, diagram, truth))
+        found = peer_campaigns(
+            method, table, first, campaign.budget, diagram, truth, campaign.keep, **study.stage(stage)
+        )
     else:
         shared = mapping.MODELS[method](), diagram, truth, neighbouring_fields(diagram, truth)
-        name = f"{system.name}-{method}-{next(_SWEEPS)}"
-        found = study.sweep(name, campaign, table, *shared, width=1, memory=3e9)
+        found = study.sweep(stage, campaign, table, *shared, width=1, memory=3e9)
     rounds = found["labels"].shape[1]
     rows = table.iloc[np.repeat(np.arange(len(table)), rounds)].reset_index(drop=True)
     rows = rows.assign(strategy=np.array(mapping.STRATEGIES)[rows.strategy])
@@ -97,7 +103,3 @@ def run_campaigns(
 def labels_to(curve: pd.DataFrame, target: float) -> float:
     """The labels at which macro-F1 first reaches `target`, or infinity."""
     return float(curve.labels[curve.macro_f1 >= target].min()) if (curve.macro_f1 >= target).any() else np.inf
-
-
-# Numbers the sweeps of one study, so that each resumes from its own chunks.
-_SWEEPS: Iterator[int] = itertools.count()

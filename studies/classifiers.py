@@ -1,13 +1,15 @@
 """Other libraries' classifiers in the same campaigns as ours, with the same scores and batch selection."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
+from jax.experimental import multihost_utils
 
 from jaxphase import mapping
 from jaxphase.workflows.padding import pad
@@ -73,49 +75,81 @@ def _campaign(
     budget: int,
     diagram: mapping.Diagram,
     truth: np.ndarray,
-    maps: bool,
+    keep: tuple[str, ...],
+    x64: bool,
 ) -> dict[str, np.ndarray]:
     x, records = np.asarray(diagram.candidates.inputs)[diagram.valid], []
     learner, key = mapping.Learner(mapping.MLP(), cell["strategy"]), jax.random.key(cell["seed"])
-    while True:
-        seen, codes = np.unique(truth[order], return_inverse=True)
-        with warnings.catch_warnings(action="ignore"):
+    # A worker does not inherit the precision, and ties on a grid break differently in each.
+    with jax.enable_x64(x64), warnings.catch_warnings(action="ignore"):
+        while True:
+            seen, codes = np.unique(truth[order], return_inverse=True)
             chance, picks = _predict(method, cell["seed"], x, order, codes)
-        probability: Any = np.zeros((len(diagram.members), len(truth)), np.float32)
-        probability[seen, : len(x)] = np.nan_to_num(chance).T
-        probability[:, order] = truth[order] == np.arange(len(probability))[:, None]
-        belief = mapping.Belief(probability, diagram.members, probability[0, :0])
-        record = _judge(belief, diagram, truth) | {"labels": len(order)}
-        record["expected_accuracy"] = probability[:, : len(x)].max(0).mean()
-        if maps:
-            record |= {"field": probability.argmax(0), "probability": probability.astype(np.float16)}
-        records.append(jax.device_get(record))
-        if len(order) >= budget:
-            return jax.tree.map(lambda *parts: np.stack(parts), *records) | {"order": order}
-        if picks is None:
-            rows = pad(order, budget, -1)
-            measured = mapping.Measured(diagram.candidates.take(rows), pad(truth[order], budget, -1))
-            picks = _propose(
-                mapping.round_key(key, measured), learner, diagram, measured, belief, diagram.valid
-            )
-        order = np.append(order, picks)[:budget]
+            probability: Any = np.zeros((len(diagram.members), len(truth)), np.float32)
+            probability[seen, : len(x)] = np.nan_to_num(chance).T
+            probability[:, order] = truth[order] == np.arange(len(probability))[:, None]
+            belief = mapping.Belief(probability, diagram.members, probability[0, :0])
+            record = _judge(belief, diagram, truth) | {"labels": len(order)}
+            record["expected_accuracy"] = probability[:, : len(x)].max(0).mean()
+            if "field" in keep:
+                record["field"] = probability.argmax(0).astype(np.int16)
+            if "probability" in keep:
+                record["probability"] = probability.astype(np.float16)
+            records.append(jax.device_get(record))
+            if len(order) >= budget:
+                return _stack(records) | {"order": order}
+            if picks is None:
+                rows = pad(order, budget, -1)
+                measured = mapping.Measured(diagram.candidates.take(rows), pad(truth[order], budget, -1))
+                picks = _propose(
+                    mapping.round_key(key, measured), learner, diagram, measured, belief, diagram.valid
+                )
+            order = np.append(order, picks)[:budget]
+
+
+def _stack(records: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
+    return jax.tree.map(lambda *parts: np.stack(parts), *records)
+
+
+def _leave_accelerators_alone() -> None:
+    """The parent process holds them, and a second claim on their memory would fail."""
+    jax.config.update("jax_platforms", "cpu")
 
 
 def peer_campaigns(
     method: str,
     cells: pd.DataFrame,
-    starts: Sequence[np.ndarray],
+    starts: np.ndarray,
     budget: int,
     diagram: mapping.Diagram,
     truth: np.ndarray,
-    maps: bool = False,
-    processes: int = -1,
+    keep: tuple[str, ...] = (),
+    *,
+    folder: Path | None = None,
+    progress: Callable[[int, int], None] = lambda *_: None,
 ) -> dict[str, np.ndarray]:
-    """One campaign for each cell, on all cores, stacked as a sweep's results are."""
-    from joblib import Parallel, delayed
+    """One campaign for each cell, on all cores of all joined processes, stacked as a sweep's results are.
 
-    runs = Parallel(processes if len(cells) > 2 else 1)(
-        delayed(_campaign)(method, cell, start, budget, diagram, truth, maps)
-        for cell, start in zip(cells.to_dict("records"), starts, strict=True)
+    Each finished campaign is kept in `folder`, where a later call with the same settings finds it.
+    """
+    from joblib import Memory, Parallel, delayed
+
+    processes, settings = jax.process_count(), cells.to_dict("records")
+    # Every process takes an equal share, so the last few campaigns may be run twice.
+    shares = np.resize(np.arange(len(cells)), (-(-len(cells) // processes), processes))
+    campaign, x64 = Memory(folder, verbose=0).cache(_campaign), jax.enable_x64.value
+    workers = Parallel(
+        -1 if len(shares) > 2 else 1, return_as="generator", initializer=_leave_accelerators_alone
     )
-    return jax.tree.map(lambda *parts: np.stack(parts), *runs)
+    runs = []
+    progress(0, len(cells))
+    for run in workers(
+        delayed(campaign)(method, settings[row], starts[row], budget, diagram, truth, keep, x64)
+        for row in shares[:, jax.process_index()]
+    ):
+        runs.append(run)
+        progress(min(len(runs) * processes, len(cells)), len(cells))
+    if processes == 1:
+        return _stack(runs)
+    gathered = multihost_utils.process_allgather(_stack(runs))
+    return {name: np.concatenate(part.swapaxes(0, 1))[: len(cells)] for name, part in gathered.items()}

@@ -13,6 +13,7 @@ import argparse
 import os
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import jax
 import pandas as pd
+from jax.experimental import multihost_utils
 from matplotlib.figure import Figure
 
 from jaxphase import InputError
@@ -40,6 +42,7 @@ class Study:
     out: Path
     quick: bool = False
     options: argparse.Namespace = field(default_factory=argparse.Namespace)
+    _stages: Counter[str] = field(default_factory=Counter, init=False)
 
     def size(self, full: T, quick: T) -> T:
         """One setting for the full study and another for `--quick`."""
@@ -49,19 +52,24 @@ class Study:
         """The seeds of each cell: as many as `--seeds` says, or else the study's own number."""
         return range(getattr(self.options, "seeds", None) or self.size(full, quick))
 
-    def sweep(
-        self, name: str, run: Callable[..., Any], cells: Mapping[str, Any], *shared: Any, **settings: Any
-    ) -> Any:
-        """`jaxphase.sweep.sweep`, with progress, and with chunks kept in `--out` until the study ends."""
+    def stage(self, name: str) -> dict[str, Any]:
+        """The `progress` report of one batch of runs, and a `folder` that keeps them until the study ends."""
+        self._stages[name] += 1
 
         def progress(done: int, total: int) -> None:
             if jax.process_index() == 0:
                 end = "\r" if sys.stderr.isatty() and done < total else "\n"
                 print(f"{name}: {done} of {total} runs", end=end, file=sys.stderr, flush=True)
 
+        return {"folder": self.out / ".chunks" / f"{name}-{self._stages[name]}", "progress": progress}
+
+    def sweep(
+        self, name: str, run: Callable[..., Any], cells: Mapping[str, Any], *shared: Any, **settings: Any
+    ) -> Any:
+        """`jaxphase.sweep.sweep`, as a `stage` of this study."""
         if width := getattr(self.options, "width", None):
             settings["width"] = width
-        return sweep(run, cells, *shared, folder=self.out / ".chunks" / name, progress=progress, **settings)
+        return sweep(run, cells, *shared, **self.stage(name), **settings)
 
     def file(self, name: str, content: bytes) -> None:
         """Write one file, whole or not at all. On a cluster only process 0 writes."""
@@ -86,10 +94,16 @@ def _count(text: str) -> int:
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    """The two options that every study takes."""
+    """The options that every study takes."""
     options = argparse.ArgumentParser(description=description)
     options.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     options.add_argument("--quick", action="store_true", help="a few runs, to check that it works")
+    options.add_argument("--seeds", type=_count, metavar="N", help="the seeds of each cell")
+    options.add_argument("--float32", action="store_true", help="single precision, as on a TPU")
+    options.add_argument("--width", type=_count, metavar="N", help="the runs that a device vmaps at once")
+    options.add_argument("--coordinator", metavar="HOST:PORT", help="process 0, to span machines")
+    options.add_argument("--processes", type=_count, metavar="N", help="how many join (SLURM supplies it)")
+    options.add_argument("--rank", type=int, metavar="I", help="this process's number (SLURM supplies it)")
     return options
 
 
@@ -101,12 +115,6 @@ def main(
 ) -> None:
     """Parse the options, then call `run` on every core, in the figure style and in float64."""
     options = parser(description)
-    options.add_argument("--seeds", type=_count, metavar="N", help="the seeds of each cell")
-    options.add_argument("--float32", action="store_true", help="single precision, as on a TPU")
-    options.add_argument("--width", type=_count, metavar="N", help="the runs that a device vmaps at once")
-    options.add_argument("--coordinator", metavar="HOST:PORT", help="process 0, to span machines")
-    options.add_argument("--processes", type=_count, metavar="N", help="how many join (SLURM supplies it)")
-    options.add_argument("--rank", type=int, metavar="I", help="this process's number (SLURM supplies it)")
     if add_options:
         add_options(options)
     chosen = options.parse_args(argv)
@@ -114,8 +122,12 @@ def main(
     if chosen.coordinator:
         join_cluster(chosen.coordinator, chosen.processes, chosen.rank)
     try:
+        write_files(chosen.out, {})  # a folder that cannot be written is refused before the work
         with jax.enable_x64(not chosen.float32), styled():
             run(Study(chosen.out, chosen.quick, chosen))
     except InputError as error:
         options.exit(2, f"{error}\n")
+    if chosen.coordinator:
+        # On a shared file system, the chunks must outlast the files that process 0 is still writing.
+        multihost_utils.sync_global_devices("written")
     shutil.rmtree(chosen.out / ".chunks", ignore_errors=True)

@@ -1,11 +1,15 @@
 """The paper's learning curves: five classifiers and ours, four strategies, uniform and stratified starts."""
 
 import argparse
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from jaxphase import mapping
+from jaxphase.report.style import GREY, INK
 from studies.campaigns import Campaign, cells, labels_to, run_campaigns
 from studies.classifiers import installed
 from studies.common import Study, main
@@ -32,6 +36,49 @@ def milestones(curve: pd.DataFrame) -> pd.Series:
     )
 
 
+def _look(method: str) -> dict[str, Any]:
+    label = "default, with its own strategy" if method == "phases" else method
+    return {"color": INK if method == "phases" else f"C{METHODS.index(method)}", "label": label}
+
+
+def draw_curves(rows: pd.DataFrame) -> Figure:
+    """The median macro-F1 against the labels, in a band between the quartiles of the starts."""
+    systems = rows.system.unique()
+    figure, axes = panels(len(STRATEGIES), len(systems), sharey="row")
+    for panel, (system, strategy) in zip(axes, product(systems, STRATEGIES), strict=True):
+        shown = rows[(rows.system == system) & rows.strategy.isin([strategy, "lookahead"])]
+        for method, curves in shown.groupby("method", sort=False):
+            low, median, high = (curves.groupby("labels").macro_f1.quantile(q) for q in (0.25, 0.5, 0.75))
+            panel.plot(median, linewidth=1.2, **_look(method))
+            panel.fill_between(median.index, low, high, color=_look(method)["color"], alpha=0.15, linewidth=0)
+        panel.axhline(PAPER[system][2], color=GREY, linestyle=":", label="the paper's target")
+        panel.set(title=f"{system}, {strategy}", xlabel="Labels", ylabel="Macro-F1")
+    return with_legend(figure)
+
+
+def draw_targets(reached: pd.DataFrame) -> Figure:
+    """The labels that each campaign needs. One that never gets there is drawn above the budget."""
+    systems, strategies = reached.system.unique(), [*STRATEGIES, "lookahead"]
+    figure, axes = panels(1, len(systems), sharex=True)
+    figure.set_figwidth(8)
+    for panel, system in zip(axes, systems, strict=True):
+        initial, budget, target = PAPER[system]
+        never = budget + 0.1 * (budget - initial)
+        for method, runs in reached[reached.system == system].groupby("method", sort=False):
+            shift = 0 if method == "phases" else 0.15 * (METHODS.index(method) - 2)
+            x, y = runs.strategy.map(strategies.index) + shift, runs.to_target.clip(upper=never)
+            panel.plot(x[runs.stratified], y[runs.stratified], "o", markersize=4, alpha=0.5, **_look(method))
+            panel.plot(
+                x[~runs.stratified], y[~runs.stratified], "_", markersize=13, color=_look(method)["color"]
+            )
+        panel.plot([], [], "_", markersize=13, color=GREY, label="the uniform start")
+        ticks = np.linspace(initial, budget, 4).round().astype(int)
+        panel.set_yticks([*ticks, never], [*ticks, "not reached"])
+        panel.set_xticks(range(len(strategies)), strategies)
+        panel.set(title=system, ylabel=f"Labels to a macro-F1 of {target}")
+    return with_legend(figure)
+
+
 def run(study: Study) -> None:
     parts, seeds = [], [11 * (i + 1) for i in study.seeds(10, quick=1)]
     for name in study.size(list(PAPER), quick=["au-ni"]):
@@ -43,22 +90,13 @@ def run(study: Study) -> None:
             parts.append(run_campaigns(study, load(name), method, campaign, table)[0])
     rows = pd.concat(parts, ignore_index=True)
     study.table("runs", rows)
-    reached = rows.groupby([*RUN, "seed"], sort=False).apply(milestones)
-    study.table("milestones", reached.groupby(RUN, sort=False).median().reset_index())
-
+    reached = rows.groupby([*RUN, "seed"], sort=False).apply(milestones).reset_index()
+    starts = reached.drop(columns="seed").groupby(RUN, sort=False)
+    spread = starts.to_target.agg(starts="size", to_target_least="min", to_target_most="max")
+    study.table("milestones", starts.median().join(spread).reset_index())
+    study.figure("labels_to_target", draw_targets(reached))
     for start, chosen in rows.groupby(np.where(rows.stratified, "stratified", "uniform")):
-        systems = chosen.system.unique()
-        figure, axes = panels(len(STRATEGIES), len(systems), sharey="row")
-        for panel, (system, strategy) in zip(
-            axes, ((s, t) for s in systems for t in STRATEGIES), strict=True
-        ):
-            shown = chosen[(chosen.system == system) & chosen.strategy.isin([strategy, "lookahead"])]
-            for method, curves in shown.groupby("method", sort=False):
-                median = curves.groupby("labels").macro_f1.median()
-                label = "phases, lookahead" if method == "phases" else method
-                panel.plot(median, color=f"C{METHODS.index(method)}", linewidth=1.2, label=label)
-            panel.set(title=f"{system}, {strategy}", xlabel="Labels", ylabel="Macro-F1")
-        study.figure(f"curves_{start}", with_legend(figure))
+        study.figure(f"curves_{start}", draw_curves(chosen))
 
 
 def options(parser: argparse.ArgumentParser) -> None:

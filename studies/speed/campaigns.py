@@ -32,7 +32,7 @@ def _theirs(seeds: int, budget: int) -> Callable[[], Any]:
     from studies.diagrams import load
 
     diagram, truth = load("ag-au-ge-800K").encode()
-    starts = [np.asarray(uniform_start(jax.random.key(seed), diagram, 66)) for seed in range(seeds)]
+    starts = np.array([uniform_start(jax.random.key(seed), diagram, 66) for seed in range(seeds)])
     table = cells(range(seeds), ["margin"])
     return lambda: peer_campaigns("sklearn-mlp", table, starts, budget, diagram, truth)["macro_f1"][:, -1]
 

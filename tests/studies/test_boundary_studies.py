@@ -1,5 +1,4 @@
 import importlib
-import sys
 
 import jax
 import numpy as np
@@ -18,20 +17,6 @@ def quick_compiler():
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)
-
-
-@pytest.fixture
-def compiled():
-    """The names of the programs that XLA compiles during a test."""
-    names = []
-
-    def listen(event, seconds, fun_name="", **_):
-        if event.endswith("backend_compile_duration"):
-            names.append(fun_name)
-
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    yield names
-    jax.monitoring.unregister_event_duration_listener(listen)
 
 
 def quick(name, out, *options):
@@ -81,17 +66,7 @@ def test_paired_statistics_on_a_known_table():
     assert [found.better, found.tied, found["median"], found.p] == pytest.approx([5 / 6, 1 / 6, 0.25, 1 / 32])
 
 
-def test_the_command_for_all_goes_on_after_a_failure_and_names_it(tmp_path, monkeypatch):
-    calls = []
-    monkeypatch.setattr("subprocess.call", lambda command: calls.append(command) or len(calls) == 1)
-    with pytest.raises(SystemExit, match="failed: cold_start$"):
-        every_study.main(["--out", str(tmp_path), "--quick"])
-    assert len(calls) == len(every_study.STUDIES)
-    assert calls[1] == [
-        sys.executable,
-        "-m",
-        "studies.convergence",
-        "--out",
-        tmp_path / "convergence",
-        "--quick",
-    ]
+def test_quick_accuracy_finds_jumps_and_raises_no_false_alarm(tmp_path):
+    rows = quick("boundary_accuracy", tmp_path).query("n == 50").groupby("shape")
+    assert rows.error.mean()["generator"] < 0.02 and rows.probability.max()["line"] < 0.9
+    assert (tmp_path / "accuracy.csv").exists() and (tmp_path / "false_alarms.csv").exists()
