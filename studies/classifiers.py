@@ -139,7 +139,10 @@ def peer_campaigns(
     shares = np.resize(np.arange(len(cells)), (-(-len(cells) // processes), processes))
     campaign, x64 = Memory(folder, verbose=0).cache(_campaign), jax.enable_x64.value
     workers = Parallel(
-        -1 if len(shares) > 2 else 1, return_as="generator", initializer=_leave_accelerators_alone
+        -1 if len(shares) > 2 else 1,
+        return_as="generator",
+        initializer=_leave_accelerators_alone,
+        idle_worker_timeout=20,  # seconds; then their memory is free for the next compiled sweep
     )
     runs = []
     progress(0, len(cells))

@@ -1,5 +1,7 @@
 """The paper's Gaussian-process classifier: one against the rest, logistic, by Laplace's approximation."""
 
+from functools import partial
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -7,6 +9,7 @@ import numpy as np
 from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from jaxphase.gp.factor import cholesky
 from jaxphase.gp.kernels import Kernel
 from jaxphase.gp.propagation import normal_cdf
 from jaxphase.mapping.diagram import Belief, Diagram, Measured, Sites, by_blocks, map_where
@@ -26,7 +29,7 @@ def laplace(
         latent = gram @ state[0]
         chance = jax.nn.sigmoid(latent)
         root = present * jnp.sqrt(chance * (1 - chance))
-        factor = jax.lax.linalg.cholesky(eye + root[:, None] * gram * root, symmetrize_input=False)
+        factor = cholesky(eye + root[:, None] * gram * root)
         b = root**2 * latent + present * ((sign + 1) / 2 - chance)
         return (b - root * cho_solve((factor, True), root * (gram @ b)), root, factor), None
 
@@ -57,10 +60,18 @@ class GPC(eqx.Module):
 
     def believe(self, key: PRNGKeyArray, diagram: Diagram, measured: Measured) -> Belief:
         """The map, given the measurements. `key` is not used."""
-        no_doubt, measured = (
-            jnp.zeros(len(measured.field), jnp.float32),
-            measured.take(informative_rows(measured)),
+        kept = measured.take(informative_rows(measured))
+        rows = len(kept.field)
+        # A long campaign fills its buffer slowly, so each round works on the thirds that are in use.
+        sizes = [rows * part // 3 for part in (1, 2, 3)] if rows > 256 else [rows]
+        filled = jnp.where(kept.present, jnp.arange(rows) + 1, 0).max()
+        probability = jax.lax.switch(
+            (filled > jnp.array(sizes)).sum(),
+            [partial(self._probability, diagram, kept.take(slice(size))) for size in sizes],
         )
+        return Belief(probability, diagram.members, jnp.zeros(len(measured.field), jnp.float32))
+
+    def _probability(self, diagram: Diagram, measured: Measured) -> Float[Array, "fields m"]:
         x, shown = measured.sites.inputs, measured.shown(len(diagram.members))
         seen, lengths = shown.any(1), jnp.asarray(self.lengths, x.dtype)
 
@@ -68,7 +79,9 @@ class GPC(eqx.Module):
             fits = jax.lax.map(lambda length: laplace(Kernel(self.amplitude, length)(x, x), sign), lengths)
             best = fits[0].argmax()
             _, weights, root, factor = (part[best] for part in fits)
-            return lengths[best], weights, solve_triangular(factor, jnp.diag(root), lower=True)
+            whitener = solve_triangular(factor, jnp.diag(root), lower=True)
+            # The variance is the dearest part, and single precision is ample for it.
+            return lengths[best], weights, whitener.astype(jnp.float32)
 
         fits = map_where(fit, seen, jnp.where(measured.present, jnp.where(shown, 1, -1), 0).astype(x.dtype))
 
@@ -76,10 +89,10 @@ class GPC(eqx.Module):
             def one(fit: tuple[Array, Array, Array]) -> Array:
                 length, weights, whitener = fit
                 cross = Kernel(self.amplitude, length)(x, block.inputs)
-                variance = self.amplitude**2 - ((whitener @ cross) ** 2).sum(0)
+                variance = self.amplitude**2 - ((whitener @ cross.astype(jnp.float32)) ** 2).sum(0)
                 return _mean_sigmoid(weights @ cross, jnp.maximum(variance, 0))
 
             chance = map_where(one, seen, fits)
             return (chance / jnp.maximum(chance.sum(0), 1e-30)).astype(jnp.float32)
 
-        return Belief(by_blocks(predict, diagram.candidates, diagram.valid), diagram.members, no_doubt)
+        return by_blocks(predict, diagram.candidates, diagram.valid)

@@ -53,6 +53,19 @@ def test_gpc_matches_scikit_learn():
     np.testing.assert_allclose(found.probability[:3, :400].T, expected, atol=2e-3)
 
 
+def test_gpc_gives_one_map_wherever_the_measurements_lie_in_a_long_buffer():
+    diagram, measured = three_fields()
+    believe, key = jax.jit(mapping.GPC().believe), jax.random.key(0)
+    with jax.enable_x64(True):
+        expected = believe(key, diagram, measured).probability
+        # The 50 measurements end just before, and just after, each third of the 300 rows.
+        for end in (100, 101, 200, 201, 300):
+            rows = np.roll(np.minimum(np.arange(300), 63), end - 50)
+            np.testing.assert_allclose(
+                believe(key, diagram, measured.take(rows)).probability, expected, atol=1e-4
+            )
+
+
 @pytest.mark.filterwarnings("ignore:lbfgs")
 def test_mlp_agrees_with_scikit_learn():
     diagram, measured = three_fields()
