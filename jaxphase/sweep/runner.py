@@ -1,7 +1,8 @@
 """Map a pure function of a key and a cell over a grid, in one compiled program."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxphase.errors import InputError
+from jaxphase.sweep.devices import all_devices, spread
 from jaxphase.sweep.store import fingerprint, load_chunks, save_chunk
 
 Cells = dict[str, np.ndarray]
@@ -68,8 +70,7 @@ def sweep_chunk(
 
 
 def _take(columns: Cells, rows: np.ndarray, mesh: Mesh) -> Any:
-    taken = {name: column[rows] for name, column in columns.items()}
-    return jax.device_put(taken, NamedSharding(mesh, PartitionSpec("runs")))
+    return spread({name: column[rows] for name, column in columns.items()}, mesh)
 
 
 def _compile(
@@ -99,6 +100,18 @@ def _compile(
             width = max(1, int(width * share))
         else:
             steps = max(1, int(steps * share))
+
+
+@contextmanager
+def _refused_together() -> Iterator[None]:
+    """If process 0 refuses its saved chunks in this block, the others stop too, and do not wait for it."""
+    try:
+        yield
+    except InputError:
+        multihost_utils.broadcast_one_to_all(True)
+        raise
+    if multihost_utils.broadcast_one_to_all(False):
+        raise InputError("Process 0 refused its saved chunks. Its own message gives the cause.")
 
 
 def sweep(
@@ -134,7 +147,7 @@ def sweep(
         width = 1 if jax.default_backend() == "cpu" else 1024
     if width < 1 or (chunk is not None and chunk < 1):
         raise InputError("width and chunk must be at least 1.")
-    mesh = Mesh(np.array(jax.devices()), ("runs",))
+    mesh = all_devices()
     joined = jax.process_count() > 1
 
     traced = _one_run.trace(run, {name: column[0] for name, column in columns.items()}, shared)
@@ -148,10 +161,11 @@ def sweep(
         done[rows] = True
 
     store = Path(folder) if folder is not None and jax.process_index() == 0 else None
-    if store:
-        stamp = fingerprint(traced.lower().as_text(), (traced.jaxpr.consts, columns, shared))
-        for saved in load_chunks(store, stamp):
-            record(*saved)
+    with _refused_together():
+        if store:
+            stamp = fingerprint(traced.lower().as_text(), (traced.jaxpr.consts, columns, shared))
+            for saved in load_chunks(store, stamp):
+                record(*saved)
     if joined:
         for own in (done, *results):
             own[...] = multihost_utils.broadcast_one_to_all(own)

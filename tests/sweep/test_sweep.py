@@ -3,6 +3,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 
 import jax
 import jax.numpy as jnp
@@ -101,37 +102,61 @@ def test_bad_cells_are_named(cells, cause):
         sweep(walk, cells, 2.0)
 
 
-def test_a_killed_run_two_devices_and_two_processes_give_the_same_rows(expected, tmp_path):
-    def start(devices, *arguments):
-        settings = {**os.environ, "JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
-        return subprocess.Popen([sys.executable, __file__, tmp_path, *arguments], env=settings)
+def start(devices, *arguments):
+    settings = {**os.environ, "JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
+    return subprocess.Popen([sys.executable, __file__, *arguments], env=settings)
 
-    assert start(2, "die").wait(120) == -signal.SIGKILL
-    assert len(list(tmp_path.glob("*.npz"))) == 2
+
+def two_processes(devices, folder, job):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    processes = [start(1, address, str(rank)) for rank in range(2)]
+    processes = [start(devices, folder, job, address, str(rank)) for rank in range(2)]
     try:
         assert [process.wait(180) for process in processes] == [0, 0]
     finally:
         for process in processes:
             process.kill()
+
+
+def test_a_killed_run_two_devices_and_two_processes_give_the_same_rows(expected, tmp_path):
+    assert start(2, tmp_path, "die").wait(120) == -signal.SIGKILL
+    assert len(list(tmp_path.glob("*.npz"))) == 2
+    two_processes(1, tmp_path, "finish")
     for rank in range(2):
         assert_same(np.load(tmp_path / f"steps-{rank}.npy"), expected["steps"])
     assert_same(sweep(walk, CELLS, 2.0, folder=tmp_path), expected)
 
 
+def test_every_process_refuses_chunks_with_other_settings(tmp_path):
+    sweep(walk, CELLS, 3.0, folder=tmp_path)
+    two_processes(1, tmp_path, "refuse")
+
+
+def test_a_process_waits_for_a_slower_one(tmp_path):
+    two_processes(2, tmp_path, "lag")
+
+
 if __name__ == "__main__":
     from jaxphase.sweep import join_cluster
 
-    folder, *arguments = sys.argv[1:]
-    if arguments != ["die"]:
-        join_cluster(arguments[0], 2, int(arguments[1]))
+    folder, job, *cluster = sys.argv[1:]
+    if cluster:
+        join_cluster(cluster[0], 2, int(cluster[1]))
+    rank = jax.process_index()
 
     def die(done, total):
-        if done == 4 and arguments == ["die"]:
+        if done == 4 and job == "die":
             os.kill(os.getpid(), signal.SIGKILL)
 
-    assert jax.device_count() == 2
-    rows = sweep(walk, CELLS, 2.0, folder=folder, progress=die)
-    np.save(f"{folder}/steps-{jax.process_index()}.npy", rows["steps"])
+    def lagging(key, cell):
+        # Longer than CPU devices wait for each other when they first connect.
+        return jax.pure_callback(lambda seed: time.sleep(33 * rank) or seed, cell["seed"], cell["seed"])
+
+    if job == "lag":
+        assert sweep(lagging, grid(seed=range(4))).tolist() == [0, 1, 2, 3]
+    elif job == "refuse":
+        with pytest.raises(InputError, match=["other settings", "Process 0 refused"][rank]):
+            sweep(walk, CELLS, 2.0, folder=folder)
+    else:
+        assert jax.device_count() == 2
+        np.save(f"{folder}/steps-{rank}.npy", sweep(walk, CELLS, 2.0, folder=folder, progress=die)["steps"])
