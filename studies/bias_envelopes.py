@@ -15,9 +15,8 @@ def run(study: Study) -> None:
     paired = against_mle(rows, ["n0", "bias"])
     study.table("errors", errors)
     study.table("envelope", paired)
-    # The paper's first grid has half the seeds, and stops at two widths.
-    first = rows[(rows.seed < len(seeds) / 2) & (rows.bias <= 2)]
-    study.table("envelope_half", against_mle(first, ["n0", "bias"]))
+    # The paper's first grid has half the seeds.
+    study.table("envelope_half", against_mle(rows[rows.seed < len(seeds) / 2], ["n0", "bias"]))
 
     figure, axes = panels(len(sizes), 2, sharex=True, sharey="row")
     for top, bottom, n0 in zip(axes[: len(sizes)], axes[len(sizes) :], sizes, strict=True):

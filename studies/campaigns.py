@@ -13,11 +13,10 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jaxphase import mapping
 from jaxphase.sweep import grid
+from jaxphase.workflows.replay import SCORES
 from studies.classifiers import PEERS, peer_campaigns
 from studies.common import Study
 from studies.diagrams import System, neighbouring_fields
-
-SCORES = ["labels", "accuracy", "precision", "recall", "macro_f1", "brier", "ece", "expected_accuracy"]
 
 
 @dataclass(frozen=True)
@@ -93,8 +92,8 @@ def run_campaigns(
     rounds = found["labels"].shape[1]
     rows = table.iloc[np.repeat(np.arange(len(table)), rounds)].reset_index(drop=True)
     rows = rows.assign(strategy=np.array(mapping.STRATEGIES)[rows.strategy])
-    extra = [name for name in ("spurious", "settled", "swapped", "flagged", "caught") if name in found]
-    rows = rows.assign(**{name: found[name].ravel() for name in SCORES + extra})
+    recorded = (*SCORES, "spurious", "swapped", "flagged", "caught")
+    rows = rows.assign(**{name: found[name].ravel() for name in recorded if name in found})
     rows.insert(0, "method", method)
     rows.insert(0, "system", system.name)
     return rows, found

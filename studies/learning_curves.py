@@ -30,7 +30,7 @@ def milestones(curve: pd.DataFrame) -> pd.Series:
             "to_target": labels_to(curve, target),
             "to_0.98": labels_to(curve, 0.98),
             "stop": curve.labels.iloc[stop] if stop >= 0 else np.inf,
-            "macro_f1_at_stop": curve.macro_f1.iloc[stop],
+            "macro_f1_at_stop": curve.macro_f1.iloc[stop] if stop >= 0 else np.nan,
             "final_macro_f1": curve.macro_f1.iloc[-1],
         }
     )

@@ -9,7 +9,7 @@
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
 #SBATCH --cpus-per-task=16
-#SBATCH --mem=8G
+#SBATCH --mem=16G
 #SBATCH --time=01:00:00
 #SBATCH --requeue
 set -euo pipefail
