@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import jax
 import pandas as pd
 
+from jaxphase import InputError
 from studies.campaigns import Campaign, cells, labels_to, run_campaigns
 from studies.classifiers import installed
 from studies.common import Study, main
@@ -37,8 +39,7 @@ def campaigns(
     return run_campaigns(study, system, method, campaign, table, **encoding)[0]
 
 
-def parts(study: Study, system: System) -> Iterator[tuple[str, pd.DataFrame]]:
-    wanted = study.options.parts or study.size(PARTS, quick=("default",))
+def parts(study: Study, system: System, wanted: set[str]) -> Iterator[tuple[str, pd.DataFrame]]:
     for name, (method, *_) in CONTENDERS.items():
         # AIPHAD's matrix of candidates by candidates would take 80 GB for the solids.
         if name in wanted and installed(method) and not (name == "aiphad" and system.name in SOLIDS):
@@ -107,15 +108,18 @@ def report(study: Study, rows: pd.DataFrame) -> None:
 
 
 def run(study: Study) -> None:
-    rows = pd.concat(
-        (
-            found.assign(group=group, part=part)
-            for group in study.options.groups or study.size(list(GROUPS), quick=["five"])
-            for name in GROUPS[group][: study.size(None, quick=1)]
-            for part, found in parts(study, load(name))
-        ),
-        ignore_index=True,
-    )
+    wanted, found = set(study.options.parts or study.size(PARTS, quick=("default",))), []
+    # AIPHAD's workers take a gigabyte each, so they go before the compiler has taken its share.
+    for turn in (wanted & {"aiphad"}, wanted - {"aiphad"}):
+        for group in study.options.groups or study.size(list(GROUPS), quick=["five"]):
+            for name in GROUPS[group][: study.size(None, quick=1)]:
+                found += [
+                    rows.assign(group=group, part=part) for part, rows in parts(study, load(name), turn)
+                ]
+            jax.clear_caches()
+    if not found:
+        raise InputError("None of these --parts can run on these --groups. Choose others.")
+    rows = pd.concat(found, ignore_index=True)
     study.table("runs", rows)
     report(study, rows)
 
