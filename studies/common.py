@@ -55,13 +55,14 @@ class Study:
     def stage(self, name: str) -> dict[str, Any]:
         """The `progress` report of one batch of runs, and a `folder` that keeps them until the study ends."""
         self._stages[name] += 1
+        folder = name if self._stages[name] == 1 else f"{name}.{self._stages[name]}"
 
         def progress(done: int, total: int) -> None:
             if jax.process_index() == 0:
                 end = "\r" if sys.stderr.isatty() and done < total else "\n"
                 print(f"{name}: {done} of {total} runs", end=end, file=sys.stderr, flush=True)
 
-        return {"folder": self.out / ".chunks" / f"{name}-{self._stages[name]}", "progress": progress}
+        return {"folder": self.out / ".chunks" / folder, "progress": progress}
 
     def sweep(
         self, name: str, run: Callable[..., Any], cells: Mapping[str, Any], *shared: Any, **settings: Any
