@@ -42,9 +42,10 @@ def test_the_command_for_all_goes_on_after_a_failure_and_names_it(tmp_path, monk
     calls = []
     monkeypatch.setattr("subprocess.call", lambda command: calls.append(command) or len(calls) == 1)
     with pytest.raises(SystemExit, match="failed: cold_start$"):
-        every_study.main(["--out", str(tmp_path), "--float32", "--rank", "0"])
+        every_study.main(["--out", str(tmp_path), "--quick", "--float32", "--rank", "0"])
     assert len(calls) == len(every_study.STUDIES)
-    assert calls[1][2:] == ["studies.convergence", "--out", tmp_path / "convergence", "--float32", "--rank=0"]
+    assert calls[1][:5] == [sys.executable, "-m", "studies.convergence", "--out", tmp_path / "convergence"]
+    assert calls[1][5:] == ["--quick", "--float32", "--rank=0"]
 
 
 def test_a_folder_that_cannot_be_written_is_refused_before_the_work(tmp_path, capsys):

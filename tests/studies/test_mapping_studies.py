@@ -12,8 +12,20 @@ from studies.diagrams import load
 @pytest.mark.parametrize(
     ("study", "files"),
     [
-        (learning_curves, ["milestones.csv", "curves_uniform.png", "labels_to_target.png"]),
-        (calibration, ["geometry.csv", "queries.csv", "uncertainty_svc.png", "animation-au-ni/campaign.gif"]),
+        (
+            learning_curves,
+            ["milestones.csv", "curves_uniform.png", "curves_stratified.png", "labels_to_target.png"],
+        ),
+        (
+            calibration,
+            [
+                "geometry.csv",
+                "log_ratios.csv",
+                "queries.csv",
+                "uncertainty_svc.png",
+                "animation-au-ni/campaign.gif",
+            ],
+        ),
         (efficiency, ["honesty.csv", "learning_curves.png"]),
     ],
 )
@@ -39,6 +51,7 @@ def test_nothing_compiles_again_for_another_seed_strategy_or_start(method, tmp_p
     table = pd.concat([cells([0, 1], ["margin", "random"]), cells([2], ["entropy"], stratified=True)])
     _, found = run_campaigns(Study(tmp_path), load("au-ni"), method, Campaign(10, 20), table)
     assert len({tuple(order) for order in found["order"]}) == 5
+    assert sum("sweep_chunk" in program for program in compiled) == {"gpc": 1, "svc": 0}[method]
     assert compiled and len(compiled) == len(set(compiled))
 
 
