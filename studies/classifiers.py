@@ -12,7 +12,7 @@ import pandas as pd
 from jax.experimental import multihost_utils
 
 from jaxphase import mapping
-from jaxphase.workflows.padding import pad
+from jaxphase.runtime.padding import pad
 
 # Each peer and the module that it needs.
 PEERS = {

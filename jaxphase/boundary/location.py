@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax.nn import logsumexp
 from jax.scipy.special import ndtr
@@ -30,6 +31,7 @@ def _guess_cdf(z: Array) -> Array:
     return (ndtr(z) + 0.5 + (t / (1 + t * t) + jnp.arctan(t)) / jnp.pi) / 2
 
 
+@jax.jit
 def prior_mass(edges: Float[Array, " cells+1"], guesses: Guesses) -> Float[Array, " cells"]:
     """Prior probability of each cell of the unit interval.
 
@@ -86,6 +88,7 @@ class Posterior(NamedTuple):
     mass: Float[Array, " cells"]
 
 
+@jax.jit
 def summarise(
     edges: Float[Array, " cells+1"],
     log_odds: Float[Array, " cells"],

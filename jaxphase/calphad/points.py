@@ -11,7 +11,7 @@ from jaxphase.calphad.cores import share
 from jaxphase.calphad.selection import System
 from jaxphase.calphad.solver import TOLERANCE, Isotherm, State
 from jaxphase.calphad.surface import Samples, Surface
-from jaxphase.labels import join_phases
+from jaxphase.samples.labels import join_phases
 
 UNRESOLVED = "unresolved"
 

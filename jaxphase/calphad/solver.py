@@ -106,7 +106,7 @@ class Isotherm:
             try:
                 result = self._solver.solve(sets, conditions)
             # The minimiser signals a singular or empty system with whatever its linear algebra raises.
-            except (ValueError, IndexError, ZeroDivisionError):
+            except ValueError, IndexError, ZeroDivisionError:
                 return None
             if not (result.converged and np.isfinite(result.chemical_potentials).all()):
                 return None

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxphase.workflows.result import Result
+from jaxphase.results.base import Result
 
 
 class Format(StrEnum):

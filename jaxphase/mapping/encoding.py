@@ -8,9 +8,9 @@ import numpy as np
 
 from jaxphase.geometry.coordinates import ZERO_REPLACEMENT, independent, spans
 from jaxphase.geometry.space import Space
-from jaxphase.labels import are_phase_sets, join_phases, phases_of
 from jaxphase.mapping.calculated import nearness
 from jaxphase.mapping.diagram import BLOCK, Diagram, Sites
+from jaxphase.samples.labels import are_phase_sets, join_phases, phases_of
 
 # A factor of ten in a dilute component counts like 12% of an axis.
 EDGE_STRETCH = 0.05

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes as Plot
 from matplotlib.collections import LineCollection
 from matplotlib.tri import Triangulation
 
+from jaxphase.geometry.sections import trace
 from jaxphase.report.marks import dots
 from jaxphase.report.panels import Panel
 from jaxphase.report.style import FILLS, INK
-from jaxphase.workflows.sections import trace
 
 _HATCHES = ("", "///", "...", "\\\\\\", "xx", "||", "--", "++")
 

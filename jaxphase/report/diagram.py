@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.tri import Triangulation
 
+from jaxphase.geometry.sections import Section
 from jaxphase.report.areas import field_look, fill, name_in_place, outline
 from jaxphase.report.marks import Marks, dots, draw_marks
 from jaxphase.report.panels import Canvas
 from jaxphase.report.style import plain, styled
 from jaxphase.tables import Axes
-from jaxphase.workflows.sections import Section
 
 _KEY_ROWS = 32
 

@@ -22,7 +22,7 @@ from jaxphase import __version__
 from jaxphase.errors import InputError
 from jaxphase.report.page import page
 from jaxphase.report.style import FORMATS, render, styled
-from jaxphase.workflows.result import Result
+from jaxphase.results.base import Result
 
 _FORMULA = re.compile(r"(?![-+]?[\d.]*(e[-+]?\d+)?$)\s*[-=+@]", re.IGNORECASE)
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from jaxphase.report.diagram import draw_fields, draw_values
 from jaxphase.report.marks import Marks
 from jaxphase.report.style import new_figure, plain
+from jaxphase.results.phase_map import PhaseMap
 from jaxphase.tables.labels import FAILED, PENDING
-from jaxphase.workflows.phase_map import PhaseMap
 
 
 def figures(result: PhaseMap) -> dict[str, Figure]:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from jaxphase import __version__
 from jaxphase.report.style import render
-from jaxphase.workflows.result import Result
+from jaxphase.results.base import Result
 
 MAX_ROWS_SHOWN = 100
 

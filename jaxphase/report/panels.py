@@ -9,9 +9,9 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, Transform
 
+from jaxphase.geometry.sections import Section, cut, nearest_section
 from jaxphase.report.style import new_figure, plain
 from jaxphase.tables import Axes
-from jaxphase.workflows.sections import Section, cut, nearest_section
 
 
 @dataclass(frozen=True)

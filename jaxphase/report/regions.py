@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxphase.geometry.sections import cut
 from jaxphase.report.diagram import draw_fields, draw_values
+from jaxphase.results.base import count
 from jaxphase.workflows.label_regions import Labelled
-from jaxphase.workflows.result import count
-from jaxphase.workflows.sections import cut
 
 
 def figures(result: Labelled) -> dict[str, Figure]:

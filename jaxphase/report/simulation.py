@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from jaxphase.geometry.sections import Section, cut
 from jaxphase.report.diagram import draw_fields
 from jaxphase.report.marks import Marks
 from jaxphase.report.style import BLUE, GREY, RED, new_figure, render
-from jaxphase.workflows.sections import Section, cut
 from jaxphase.workflows.simulate import Simulation
 
 MAX_FRAMES = 10

@@ -32,7 +32,7 @@ def read_ranges(axes: Axes, ranges: Ranges) -> dict[int, tuple[float, float]]:
     for name, value in _settings(ranges):
         try:
             ends = [float(end) for end in (value.split(":") if isinstance(value, str) else np.ravel(value))]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             ends = []
         if not name or len(ends) not in (1, 2) or not np.isfinite(ends).all() or ends[0] > ends[-1]:
             raise InputError(

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from jaxphase.labels import join_phases
+from jaxphase.samples.labels import join_phases
 from jaxphase.tables import cells, headers
 from jaxphase.tables.table import Table
 

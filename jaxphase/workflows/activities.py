@@ -6,12 +6,12 @@ import numpy as np
 
 from jaxphase.labelling import Grid, composite
 from jaxphase.labelling.sobel import differentiate, fill
+from jaxphase.runtime.padding import bucket
 from jaxphase.tables import Axes, Table
 from jaxphase.tables.columns import Names
 from jaxphase.tables.potentials import read_export
 from jaxphase.tables.sites import find_sites
 from jaxphase.workflows.calculated import temperatures
-from jaxphase.workflows.padding import bucket
 
 R = 8.314462618
 

@@ -15,10 +15,10 @@ from jaxphase import __version__
 from jaxphase.calphad import UNRESOLVED, equilibrate, read_database, select_system
 from jaxphase.calphad.database import database_text
 from jaxphase.errors import InputError
+from jaxphase.runtime.cache import cache_folder
 from jaxphase.tables import Axes, cells, headers
 from jaxphase.tables.axes import BALANCE
 from jaxphase.tables.table import split_names
-from jaxphase.workflows.runtime import cache_folder
 
 MAX_POINTS = 1_000_000
 _ROOM_TEMPERATURE = 298.15

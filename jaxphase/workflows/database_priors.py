@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jaxphase.errors import InputError
-from jaxphase.labels import phases_of
+from jaxphase.samples.labels import phases_of
 from jaxphase.tables import Table, find_axes
 from jaxphase.tables.table import split_names
 from jaxphase.workflows.calculated import Names, Progress, calculate_labels, fixed_amounts

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from jaxphase.data import example
+from jaxphase.results.base import Result
+from jaxphase.results.phase_map import PhaseMap
 from jaxphase.workflows.fit_boundaries import fit_boundaries
 from jaxphase.workflows.map_phases import map_phases
-from jaxphase.workflows.phase_map import PhaseMap
-from jaxphase.workflows.result import Result
 
 LAB_TABLE = "ag-au-ge-lab.csv"
 PROPERTY_TABLE = "fegapd_lowGa.csv"

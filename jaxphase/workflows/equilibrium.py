@@ -12,12 +12,12 @@ from jaxphase.calphad import UNRESOLVED, System, equilibrate, read_database, sel
 from jaxphase.calphad.surface import PRESSURE
 from jaxphase.errors import InputError
 from jaxphase.geometry.space import Space
+from jaxphase.results.base import Result, count
 from jaxphase.tables import Axes
 from jaxphase.tables.columns import MAX_COMPONENTS
 from jaxphase.tables.grid import Ranges, Steps, build_grid, read_ranges, read_steps
 from jaxphase.tables.table import split_names
 from jaxphase.workflows.calculated import Names, Progress, fixed_amounts, kelvin
-from jaxphase.workflows.result import Result, count
 
 
 @dataclass(frozen=True, repr=False, eq=False)

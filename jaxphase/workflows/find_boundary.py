@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from jaxphase.boundary.proposals import check_goal
+from jaxphase.boundary.search import search
+from jaxphase.boundary.unit_cube import to_unit_cube
 from jaxphase.errors import InputError
-from jaxphase.workflows.boundaries.model import search
-from jaxphase.workflows.boundaries.pool import Design, Pool
-from jaxphase.workflows.boundaries.problem import pose
-from jaxphase.workflows.boundaries.proposals import check_goal
-from jaxphase.workflows.boundaries.result import BoundaryFit
+from jaxphase.results.boundary_fit import BoundaryFit
+from jaxphase.workflows.pool import Design, Pool
 
 
 def find_boundary(
@@ -55,10 +55,10 @@ def find_boundary(
 
     measured = ~np.isnan(response)
     points, values = along[measured, None], response[measured]
-    problem = pose(points.clip(*ends), values, ["x"], "y", ends[:, None], {0: pairs}, "bounds")
+    scaled = to_unit_cube(points.clip(*ends), values, ["x"], "y", ends[:, None], {0: pairs}, "bounds")
     settings = {"goal": goal, "batch": batch, "prior": pairs, "bounds": ends.tolist()}
     pool = partial(_pool, along[~measured, None], ends[:, None], seed)
-    model = search(problem, method, min_leaf, depth, seed)
+    model = search(scaled, method, min_leaf, depth, seed)
     return BoundaryFit(model, points, values, settings, seed, pool, np.flatnonzero(measured))
 
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxphase.boundary.proposals import check_goal
+from jaxphase.boundary.search import search
+from jaxphase.boundary.unit_cube import MAX_COLUMNS, to_unit_cube
 from jaxphase.errors import InputError
+from jaxphase.results.boundary_fit import BoundaryFit
 from jaxphase.tables import Source, Table, read_table
 from jaxphase.tables.grid import Ranges, Steps
 from jaxphase.tables.labels import FAILED, PENDING, read_statuses
 from jaxphase.tables.table import split_names
-from jaxphase.workflows.boundaries.model import search
-from jaxphase.workflows.boundaries.pool import Design, Pool, complete
-from jaxphase.workflows.boundaries.problem import MAX_COLUMNS, pose
-from jaxphase.workflows.boundaries.proposals import check_goal
-from jaxphase.workflows.boundaries.result import BoundaryFit
+from jaxphase.workflows.pool import Design, Pool, complete
 
 Priors = Mapping[str, Any] | Sequence[str] | str | None
 Databases = str | os.PathLike | Sequence[str | os.PathLike] | None
@@ -82,8 +82,10 @@ def fit_boundaries(
         raise InputError("--temperature, --components, --fixed, --include and --exclude need --database.")
 
     try:
-        problem = pose(values[measured], readings[measured], columns, response, bounds, priors, "--range")
-        model = search(problem, method, min_leaf, depth, seed)
+        scaled = to_unit_cube(
+            values[measured], readings[measured], columns, response, bounds, priors, "--range"
+        )
+        model = search(scaled, method, min_leaf, depth, seed)
     except InputError as fault:
         raise InputError(f"{sheet.name}: {fault}") from None
     settings = {"goal": goal, "batch": batch, "prior": {columns[j]: own for j, own in priors.items()}}
@@ -126,7 +128,7 @@ def _read_priors(
             )
         try:
             pairs = [(float(centre), float(width)) for centre, width in np.atleast_2d(value)]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"--prior for {column} is not two numbers. Write {column}=CENTRE,SD.") from None
         priors.setdefault(columns.index(column), []).extend(pairs)
     return priors

@@ -8,11 +8,11 @@ import pandas as pd
 
 from jaxphase.errors import InputError
 from jaxphase.labelling import regions_from_derivatives, regions_from_potentials, sobel_regions
+from jaxphase.results.base import Result, count
+from jaxphase.runtime.precision import float64
 from jaxphase.tables import Axes, Source, read_table
 from jaxphase.tables.columns import Names
 from jaxphase.workflows.activities import Landscape, derivative_channels, read_landscape
-from jaxphase.workflows.result import Result, count
-from jaxphase.workflows.runtime import float64
 
 METHODS = ("rank", "sobel")
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from jaxphase.errors import InputError
 from jaxphase.geometry.space import Space
+from jaxphase.results.phase_map import PhaseMap, Pool
 from jaxphase.tables import Axes, Source, read_table
 from jaxphase.tables.campaign import Sheet, coincide, read_sheet
 from jaxphase.tables.columns import Names
@@ -17,7 +18,6 @@ from jaxphase.tables.grid import MAX_CANDIDATES, Ranges, Steps, build_grid, read
 from jaxphase.tables.headers import temperature_unit
 from jaxphase.tables.labels import FAILED, PENDING
 from jaxphase.workflows.belief import NameMap, consult
-from jaxphase.workflows.phase_map import PhaseMap, Pool
 from jaxphase.workflows.survey import Survey, survey
 
 MAX_MEASURED = 6_000

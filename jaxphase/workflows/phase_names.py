@@ -10,7 +10,7 @@ from itertools import permutations
 import numpy as np
 
 from jaxphase.errors import InputError
-from jaxphase.labels import join_phases, phases_of
+from jaxphase.samples.labels import join_phases, phases_of
 from jaxphase.workflows.calculated import Calculated, assignments
 
 _USUAL = {"L": "LIQUID", "LIQ": "LIQUID", "MELT": "LIQUID", "FCC": "FCCA1", "BCC": "BCCA2", "DIA": "DIAMOND"}

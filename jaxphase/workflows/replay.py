@@ -12,9 +12,9 @@ from jaxphase import mapping
 from jaxphase.errors import InputError
 from jaxphase.geometry.coordinates import equilateral
 from jaxphase.geometry.space import Space
+from jaxphase.runtime.padding import pad
+from jaxphase.runtime.precision import float64
 from jaxphase.sweep import grid, sweep
-from jaxphase.workflows.padding import pad
-from jaxphase.workflows.runtime import float64
 
 SCORES = (
     "labels",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxphase.results.base import Result, count
 from jaxphase.tables import Axes, Source, Table, read_table
 from jaxphase.tables.campaign import read_sheet
 from jaxphase.tables.columns import Names
@@ -16,7 +17,6 @@ from jaxphase.tables.labels import FAILED, PENDING
 from jaxphase.workflows.belief import NameMap, consult
 from jaxphase.workflows.map_phases import MAX_BATCH, check_count, varying_space
 from jaxphase.workflows.replay import Replay, replay
-from jaxphase.workflows.result import Result, count
 
 MAX_BUDGET = 2_000
 MAX_REPEATS = 100

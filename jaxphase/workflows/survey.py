@@ -11,9 +11,8 @@ from jaxtyping import Array
 from jaxphase import mapping
 from jaxphase.geometry.distance import nearest
 from jaxphase.geometry.space import Space
-from jaxphase.workflows.padding import bucket, pad
-from jaxphase.workflows.runtime import float64
-from jaxphase.workflows.stored import stored
+from jaxphase.runtime.padding import bucket, pad
+from jaxphase.runtime.precision import float64
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def survey(
     """Fit the map and choose the next batch.
 
     `measured` (n, columns), `candidates` (m, columns) and `pending` (k, columns) are in the columns of
-    `space`. `labels` are canonical (`jaxphase.labels`). Only `allowed` (m,) candidates are proposed, and
+    `space`. `labels` are canonical (`jaxphase.samples.labels`). Only `allowed` (m,) candidates are proposed, and
     they keep away from `pending` ones. With integer `groups` (m,), the whole batch comes from one group.
     `calculated` holds a database's label for each candidate ("" where it has none), as the starting belief.
     """
@@ -92,7 +91,6 @@ def survey(
 _nearest = jax.jit(nearest)
 
 
-@stored
 @jax.jit
 def _round(
     seed: int,

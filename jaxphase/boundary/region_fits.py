@@ -6,23 +6,22 @@ import numpy as np
 from jaxtyping import Array
 
 from jaxphase.boundary.series import doubt
-from jaxphase.boundary.surface import Readings, SurfaceFit, prior_scales
-from jaxphase.workflows.boundaries.problem import Problem
-from jaxphase.workflows.boundaries.programs import fit_surface, predict_surface
-from jaxphase.workflows.padding import bucket, pad
+from jaxphase.boundary.surface import Readings, SurfaceFit, fit_surface, predict_surface, prior_scales
+from jaxphase.boundary.unit_cube import ScaledData
+from jaxphase.runtime.padding import bucket, pad
 
 
 @dataclass(frozen=True)
 class Surfaces:
-    """Call these within `float64()`. `rows` are positions in the problem; `doubts` has one entry for each."""
+    """Call these within `float64()`. `rows` are positions in the data; `doubts` has one entry for each."""
 
-    problem: Problem
+    scaled: ScaledData
     seed: int
 
     @property
     def most(self) -> int:
         """How many rows are enough to learn scales from, or to search for a plane."""
-        return 256 if len(self.problem.y) <= 512 else 384
+        return 256 if len(self.scaled.y) <= 512 else 384
 
     def sample(self, rows: np.ndarray, most: int | None = None) -> np.ndarray:
         """At most `most` of the rows."""
@@ -33,8 +32,8 @@ class Surfaces:
 
     def readings(self, rows: np.ndarray, doubts: np.ndarray) -> Readings:
         # Few sizes, because each is compiled.
-        size = 32 if len(self.problem.y) <= 32 else bucket(len(rows), 128)
-        parts = self.problem.x[rows], self.problem.y[rows], np.ones(len(rows), bool), doubts
+        size = 32 if len(self.scaled.y) <= 32 else bucket(len(rows), 128)
+        parts = self.scaled.x[rows], self.scaled.y[rows], np.ones(len(rows), bool), doubts
         return Readings(*(pad(part, size) for part in parts))  # type: ignore[arg-type]
 
     def fit(
@@ -45,7 +44,7 @@ class Surfaces:
         basis: np.ndarray | None = None,
     ) -> SurfaceFit:
         """`fit_surface`, with NumPy arrays of the rows' own length in the result."""
-        data, columns = self.readings(rows, doubts), len(self.problem.columns)
+        data, columns = self.readings(rows, doubts), len(self.scaled.columns)
         basis = np.zeros((0, columns + 2)) if basis is None else basis
         start = prior_scales(columns)[0] if start is None else start
         scales, log_evidence, residual, spread = map(

@@ -1,16 +1,14 @@
-"""Choose the next batch from a pool."""
+"""Choose the next batch among the candidates."""
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from jaxphase.boundary.acquisition import expected_improvement, improving_batch, locating_batch
+from jaxphase.boundary.search import Partition
+from jaxphase.boundary.sides import ABOVE, sides
 from jaxphase.errors import InputError
-from jaxphase.tables.campaign import coincide
-from jaxphase.workflows.boundaries.cuts import ABOVE, sides
-from jaxphase.workflows.boundaries.model import Model
-from jaxphase.workflows.boundaries.pool import Pool
-from jaxphase.workflows.boundaries.programs import improve_with, locate_with
-from jaxphase.workflows.padding import bucket, pad
-from jaxphase.workflows.runtime import float64
+from jaxphase.runtime.padding import bucket, pad
+from jaxphase.runtime.precision import float64
 
 GOALS = ("boundary", "max", "min")
 MAX_BATCH = 500
@@ -30,30 +28,24 @@ def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     return KDTree(others).query(points)[0] if len(others) else np.full(len(points), np.inf)
 
 
-def propose(model: Model, pool: Pool, goal: str, batch: int) -> np.ndarray:
-    """Positions in the pool, best first. None repeats another, or a measured, pending or failed one."""
-    problem = model.problem
-    done = np.vstack([problem.to_user(problem.x), pool.pending, pool.failed])
-    free = (
-        np.flatnonzero(pool.allowed & ~coincide(pool.values, done)) if len(pool.values) else np.zeros(0, int)
-    )
-    if not (batch := min(batch, len(free))):
-        return free[:0]
-    points, pending = problem.to_unit(pool.values[free]), problem.to_unit(pool.pending)
-    # Programs are compiled for a few batch sizes; a greedy batch begins with any shorter one.
-    slots = np.zeros(bucket(batch, 8))
-    if goal == "boundary":
-        chosen = _locating(model, points, pending, _nearest(points, problem.to_unit(done)), slots)
-    else:
-        apart = _nearest(points, np.vstack([pending, problem.to_unit(pool.failed)]))
-        chosen = _improving(model, 1 if goal == "max" else -1, points, apart, slots)
-    return free[chosen[:batch]]
-
-
-def _improving(
-    model: Model, sign: int, points: np.ndarray, apart: np.ndarray, slots: np.ndarray
+def propose(
+    model: Partition, candidates: np.ndarray, unmeasured: np.ndarray, goal: str, batch: int
 ) -> np.ndarray:
-    best = np.max(sign * model.predictor(model.problem.x).moments()[0])
+    """Positions among `candidates`, best first. They keep away from pending or failed, `unmeasured`, points."""
+    scaled = model.scaled
+    if not (batch := min(batch, len(candidates))):
+        return np.zeros(0, int)
+    points, pending = scaled.to_unit(candidates), scaled.to_unit(unmeasured)
+    # Programs are compiled for a few batch sizes; a greedy batch begins with any shorter one.
+    size = bucket(batch, 8)
+    if goal == "boundary":
+        spacing = _nearest(points, np.vstack([scaled.x, pending]))
+        return _locating(model, points, pending, spacing, size)[:batch]
+    return _improving(model, 1 if goal == "max" else -1, points, _nearest(points, pending), size)[:batch]
+
+
+def _improving(model: Partition, sign: int, points: np.ndarray, apart: np.ndarray, size: int) -> np.ndarray:
+    best = np.max(sign * model.predictor(model.scaled.x).moments()[0])
     kept = np.arange(len(points))
     if len(points) > 4 * _SHORTLIST:
         moments = (
@@ -71,18 +63,17 @@ def _improving(
     weight, mean, variance = (pad(pad(part, bucket(len(part), 64)).T, room) for part in parts)
     radius = RADIUS * np.sqrt(points.shape[1])
     with float64():
-        chosen = improve_with(
-            weight, mean, variance, best, pad(points, room), pad(apart, room), radius, slots
-        )
+        score = (weight * np.asarray(expected_improvement(mean, variance, best))).sum(1)
+        chosen = improving_batch(score, pad(points, room), pad(apart, room), radius, size)
     return kept.take(chosen, mode="clip")
 
 
 def _locating(
-    model: Model, points: np.ndarray, pending: np.ndarray, spacing: np.ndarray, slots: np.ndarray
+    model: Partition, points: np.ndarray, pending: np.ndarray, spacing: np.ndarray, size: int
 ) -> np.ndarray:
     # Each boundary is taken to exist here, and counts by its chance.
-    certain = [cut.certain() for cut in model.cuts]
-    exists = np.array([cut.probability for cut in model.drawn_cuts])
+    certain = [interface.certain() for interface in model.interfaces]
+    exists = np.array([interface.probability for interface in model.drawn_interfaces])
     kept = np.arange(len(points))
     if len(points) > _SHORTLIST:
         share = np.hstack(
@@ -100,6 +91,8 @@ def _locating(
     room = bucket(len(kept), 512)
     known = pad(side[:, :, : len(kept)].T, room).T
     with float64():
-        chosen = locate_with(known, exists, outcome, pad(points[kept], room), pad(spacing[kept], room), slots)
+        chosen = locating_batch(
+            known, exists, outcome, pad(points[kept], room), pad(spacing[kept], room), size
+        )
     # Slots past the last candidate point at padding, and are cut off by the caller.
     return kept.take(chosen, mode="clip")

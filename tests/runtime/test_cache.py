@@ -1,4 +1,4 @@
-from jaxphase.workflows.runtime import cache_folder
+from jaxphase.runtime.cache import cache_folder
 
 
 def test_the_cache_is_private_or_not_used(tmp_path, monkeypatch):

@@ -13,10 +13,9 @@ from jaxphase.boundary.location import Guesses, Posterior, cell_edges, prior_mas
 from jaxphase.boundary.posterior import STRAY_END, Evidence, evidence, log_odds, log_smooth
 from jaxphase.boundary.ramps import ramp_evidence
 from jaxphase.boundary.series import Series, prepare
-from jaxphase.workflows.boundaries.cuts import Cut
-from jaxphase.workflows.boundaries.problem import Problem
-from jaxphase.workflows.padding import pad
-from jaxphase.workflows.stored import stored
+from jaxphase.boundary.sides import Interface
+from jaxphase.boundary.unit_cube import ScaledData
+from jaxphase.runtime.padding import bucket, pad
 
 MAX_BOUNDARIES = 7
 # Prior odds of one more boundary, over the whole range.
@@ -32,17 +31,18 @@ class _Weighed(NamedTuple):
     doubt: Array
 
 
-@stored
 @jax.jit
-def _weigh(x: Array, y: Array, mask: Array, guesses: Guesses, cuts: Array) -> _Weighed:
+def _weigh(x: Array, y: Array, mask: Array, guesses: Guesses, interfaces: Array) -> _Weighed:
     series = prepare(x, y, mask)
     edges = cell_edges(series.x, guesses)
     return _Weighed(
-        series, edges, evidence(series, edges, cuts), jnp.zeros_like(y).at[series.order].set(series.doubt)
+        series,
+        edges,
+        evidence(series, edges, interfaces),
+        jnp.zeros_like(y).at[series.order].set(series.doubt),
     )
 
 
-@stored
 @jax.jit
 def _between(weighed: _Weighed, guesses: Guesses, ends: Array) -> tuple[Posterior, Array]:
     """One segment's posterior; and its row at either end of the axis, if that is best taken as a stray."""
@@ -64,7 +64,6 @@ def _between(weighed: _Weighed, guesses: Guesses, ends: Array) -> tuple[Posterio
     return posterior, jnp.where(~alone & (stray.max() > rest), series.order[stray.argmax() * last], -1)
 
 
-@stored
 @jax.jit
 def _knees(weighed: _Weighed, guesses: Guesses) -> list[Posterior]:
     series, fine, found, _ = weighed
@@ -81,23 +80,23 @@ def _with_odds(known: Posterior, odds: Any) -> Posterior:
 class _Search:
     """Single precision is enough for the filters, and faster."""
 
-    def __init__(self, problem: Problem, column: int) -> None:
-        self.problem, self.column = problem, column
-        size = max(32, 1 << (len(problem.y) - 1).bit_length())
-        self.x, self.y = (pad(part.astype(np.float32), size) for part in (problem.x[:, column], problem.y))
-        self.mask = np.arange(size) < len(problem.y)
+    def __init__(self, scaled: ScaledData, column: int) -> None:
+        self.scaled, self.column = scaled, column
+        size = bucket(len(scaled.y), 32, steps=1)
+        self.x, self.y = (pad(part.astype(np.float32), size) for part in (scaled.x[:, column], scaled.y))
+        self.mask = np.arange(size) < len(scaled.y)
 
     def further(self, given: list[Posterior], only: int | None = None) -> Posterior:
         """The likeliest further boundary in the segments that the sorted `given` leave, or in `only` one."""
-        cuts = [float(known.location) for known in given]
-        guesses = Guesses(*np.array(self.problem.guesses(self.column, cuts), np.float32))
-        buffer = pad(np.array(cuts, np.float32), MAX_BOUNDARIES, 2)
+        interfaces = [float(known.location) for known in given]
+        guesses = Guesses(*np.array(self.scaled.guesses(self.column, interfaces), np.float32))
+        buffer = pad(np.array(interfaces, np.float32), MAX_BOUNDARIES, 2)
         weighed = _weigh(self.x, self.y, self.mask, guesses, buffer)
         self.doubt = weighed.doubt
         if not given:
             self.whole = weighed, guesses
-        ends = np.array([-1, *cuts, 2], np.float32)
-        wanted = range(len(cuts) + 1) if only is None else [only]
+        ends = np.array([-1, *interfaces, 2], np.float32)
+        wanted = range(len(interfaces) + 1) if only is None else [only]
         answers = [_between(weighed, guesses, ends[i : i + 2]) for i in wanted]
         self.stray_end = max(int(row) for _, row in answers)
         return Posterior._make(map(np.asarray, max((p for p, _ in answers), key=lambda p: float(p.log_odds))))
@@ -144,7 +143,7 @@ class _Search:
 
     def _can_spare(self) -> bool:
         """Whether one more end reading may be set aside."""
-        return self.mask.sum() > max(6, len(self.problem.y) - 3)
+        return self.mask.sum() > max(6, len(self.scaled.y) - 3)
 
     def _without_stray_end(self) -> list[Posterior]:
         """The best single boundary. If it cuts off one end reading, that may be better taken as a stray."""
@@ -159,8 +158,8 @@ class _Search:
         return [found]
 
 
-def search_along(problem: Problem, column: int = 0) -> tuple[list[Cut], np.ndarray]:
+def search_along(scaled: ScaledData, column: int = 0) -> tuple[list[Interface], np.ndarray]:
     """The boundaries along one column, and the extra noise variance of each reading."""
-    search = _Search(problem, column)
-    cuts = [Cut(column, known) for known in search.run()]
-    return cuts, np.where(search.mask, search.doubt, 10.0)[: len(problem.y)]
+    search = _Search(scaled, column)
+    interfaces = [Interface(column, known) for known in search.run()]
+    return interfaces, np.where(search.mask, search.doubt, 10.0)[: len(scaled.y)]

@@ -1,8 +1,8 @@
 import numpy as np
 
 from jaxphase.geometry.lattice import simplex_lattice
+from jaxphase.geometry.sections import cut, trace
 from jaxphase.geometry.space import Space
-from jaxphase.workflows.sections import cut, trace
 
 
 def test_a_round_field_gives_one_closed_line_on_its_edge():

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxphase.geometry.sections import Section, cut, trace
+from jaxphase.results.base import Result, count
 from jaxphase.tables import Axes
 from jaxphase.tables.campaign import Sheet
 from jaxphase.tables.labels import FAILED, PENDING
 from jaxphase.workflows.belief import Belief
-from jaxphase.workflows.result import Result, count
-from jaxphase.workflows.sections import Section, cut, trace
 from jaxphase.workflows.survey import Survey
 
 # A measurement is worth repeating when its label is more than this likely to be wrong.

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
 from jaxphase.boundary.location import Guesses
+from jaxphase.boundary.planes import scan_planes
 from jaxphase.boundary.surface import Readings
-from jaxphase.workflows.boundaries.programs import scan_planes
-from jaxphase.workflows.padding import pad
+from jaxphase.runtime.padding import pad
 
 SLOPED = 0.4  # the prior chance that a boundary is square to no column
 GUESSED = 4.0  # how much likelier a column with a prior is than one without

@@ -13,7 +13,7 @@ BELOW, ABOVE, ABSENT = 0, 1, 2
 
 
 @dataclass(frozen=True)
-class Cut:
+class Interface:
     """One boundary. Its `posterior` is over `column`, on the line through `pivot` if the boundary slopes."""
 
     column: int
@@ -21,7 +21,7 @@ class Cut:
     normal: np.ndarray | None = None  # None where it is square to `column`
     pivot: np.ndarray | None = None  # a point on the boundary
     planes: np.ndarray | None = None  # (DRAWS, columns + 1): draws of (n, c), where n . x = c
-    parent: tuple[int, int] | None = None  # it parts only this side of this earlier cut
+    parent: tuple[int, int] | None = None  # it parts only this side of this earlier interface
 
     @property
     def location(self) -> float:
@@ -31,8 +31,8 @@ class Cut:
     def probability(self) -> float:
         return float(expit(self.posterior.log_odds))
 
-    def certain(self) -> "Cut":
-        """The same cut, given that it exists."""
+    def certain(self) -> "Interface":
+        """The same interface, given that it exists."""
         return replace(self, posterior=self.posterior._replace(log_odds=np.inf))  # type: ignore[arg-type]
 
     def above(self, points: np.ndarray) -> np.ndarray:
@@ -49,27 +49,31 @@ class Cut:
         return points[:, self.column] > np.interp(LEVELS, below, self.posterior.edges)[:, None]
 
 
-def sides(cuts: list[Cut], points: np.ndarray, drawn: bool) -> np.ndarray:
-    """BELOW, ABOVE or ABSENT for each (cut, draw, point).
+def sides(interfaces: list[Interface], points: np.ndarray, drawn: bool) -> np.ndarray:
+    """BELOW, ABOVE or ABSENT for each (interface, draw, point).
 
-    If not `drawn` there is one draw: the likelier-than-not cuts, at their central estimates.
+    If not `drawn` there is one draw: the likelier-than-not interfaces, at their central estimates.
     """
-    found = np.full((len(cuts), DRAWS if drawn else 1, len(points)), ABSENT, np.int8)
+    found = np.full((len(interfaces), DRAWS if drawn else 1, len(points)), ABSENT, np.int8)
     shuffle = np.random.default_rng(0).permutation
-    for i, cut in enumerate(cuts):
+    for i, interface in enumerate(interfaces):
         # A chance near 0 or 1 is rounded, which spares the fit of a region that hardly counts.
-        chance = round(cut.probability) if not drawn or abs(cut.probability - 0.5) > 0.47 else cut.probability
+        chance = (
+            round(interface.probability)
+            if not drawn or abs(interface.probability - 0.5) > 0.47
+            else interface.probability
+        )
         active = (shuffle(LEVELS)[:, None] if drawn else 0.5) < chance
-        if cut.parent:
-            active = active & (found[cut.parent[0]] == cut.parent[1])
-        above = shuffle(cut.drawn_above(points), axis=0) if drawn else cut.above(points)
+        if interface.parent:
+            active = active & (found[interface.parent[0]] == interface.parent[1])
+        above = shuffle(interface.drawn_above(points), axis=0) if drawn else interface.above(points)
         found[i] = np.where(active, above, ABSENT)
     return found
 
 
-def regions(cuts: list[Cut], points: np.ndarray, drawn: bool) -> np.ndarray:
-    """A code for each (draw, point), equal for points on the same side of every cut."""
+def regions(interfaces: list[Interface], points: np.ndarray, drawn: bool) -> np.ndarray:
+    """A code for each (draw, point), equal for points on the same side of every interface."""
     code = np.zeros((DRAWS if drawn else 1, len(points)), np.int32)
-    for side in sides(cuts, points, drawn):
+    for side in sides(interfaces, points, drawn):
         code = 3 * code + side
     return code

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from jaxphase.workflows.boundaries.cuts import DRAWS, Cut, regions
-from jaxphase.workflows.boundaries.programs import leave_one_out, noise_variance
-from jaxphase.workflows.boundaries.surfaces import Surfaces, stray_doubts
-from jaxphase.workflows.runtime import float64
+from jaxphase.boundary.region_fits import Surfaces, stray_doubts
+from jaxphase.boundary.sides import DRAWS, Interface, regions
+from jaxphase.boundary.surface import leave_one_out, noise_variance
+from jaxphase.runtime.precision import float64
 
 # A larger region is predicted from a sample of this many rows, which bounds time and memory.
 MOST_IN_REGION = 2048
@@ -48,12 +48,12 @@ class Averager:
     """`doubts` holds each reading's extra noise variance; with None, the regions find their own strays."""
 
     surfaces: Surfaces
-    cuts: list[Cut]
+    interfaces: list[Interface]
     doubts: np.ndarray | None
     _fits: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._measured = regions(self.cuts, self.surfaces.problem.x, drawn=True)
+        self._measured = regions(self.interfaces, self.surfaces.scaled.x, drawn=True)
 
     def _thinned(self, rows: np.ndarray) -> np.ndarray:
         return self.surfaces.sample(rows, MOST_IN_REGION)
@@ -83,13 +83,13 @@ class Averager:
             return self.doubts > 0.25
         found = np.zeros(self._measured.shape[1], bool)
         with float64():
-            for code in np.unique(regions(self.cuts, self.surfaces.problem.x, drawn=False)):
+            for code in np.unique(regions(self.interfaces, self.surfaces.scaled.x, drawn=False)):
                 scales, doubts = self._fit(int(code))
                 found |= doubts > 16 * float(noise_variance(scales))
         return found
 
     def __call__(self, at: np.ndarray) -> Mixture:
-        asked, parts = regions(self.cuts, at, drawn=True), []
+        asked, parts = regions(self.interfaces, at, drawn=True), []
         with float64():
             for code in np.flatnonzero(np.bincount(asked.ravel())):
                 scales, doubts = self._fit(int(code))

@@ -13,7 +13,7 @@ MAX_ROWS, MAX_COLUMNS, MAX_GUESSES = 5000, 10, 16
 
 
 @dataclass(frozen=True)
-class Problem:
+class ScaledData:
     """What a search needs, and what turns its answers back into the user's units."""
 
     columns: tuple[str, ...]
@@ -32,8 +32,8 @@ class Problem:
     def to_user(self, unit: np.ndarray | float, column: int | slice = slice(None)) -> np.ndarray:
         return self.low[column] + self.span[column] * unit
 
-    def rescaled(self, strays: np.ndarray) -> "Problem | None":
-        """The problem on the scale of the readings that are not stray, or None if that is much the same."""
+    def rescaled(self, strays: np.ndarray) -> "ScaledData | None":
+        """The data on the scale of the readings that are not stray, or None if that is much the same."""
         mean, spread = self.y[~strays].mean(), self.y[~strays].std()
         if not 1e-12 < spread < 0.6:
             return None
@@ -54,7 +54,7 @@ class Problem:
         return Guesses(centre, width)  # type: ignore[arg-type]
 
 
-def pose(
+def to_unit_cube(
     x: np.ndarray,
     y: np.ndarray,
     columns: Sequence[str],
@@ -62,7 +62,7 @@ def pose(
     bounds: np.ndarray,
     priors: Mapping[int, Sequence[tuple[float, float]]],
     widen: str,
-) -> Problem:
+) -> ScaledData:
     """Check finite measurements `x` (rows, columns) and `y` within `bounds` (2, columns), and scale them.
 
     `widen` names the option that extends the range, for messages.
@@ -76,7 +76,7 @@ def pose(
         raise InputError(f"There are too few different values of {', '.join(columns)}. Measure at 3 or more.")
     low, high = bounds
     span = np.where(high > low, high - low, 1.0)
-    scaled = []
+    rows = []
     for column, guesses in priors.items():
         name = columns[column]
         for centre, width in guesses:
@@ -89,14 +89,14 @@ def pose(
                     f"The prior's centre {centre:g} is outside the range of {name}, {low[column]:g} to "
                     f"{high[column]:g}. Give it in the same units, or widen the range with {widen}."
                 )
-            scaled.append((column, (centre - low[column]) / span[column], max(width / span[column], 1e-6)))
-    if len(scaled) > MAX_GUESSES:
-        raise InputError(f"{len(scaled)} priors are over the limit of {MAX_GUESSES}. Use a shorter section.")
+            rows.append((column, (centre - low[column]) / span[column], max(width / span[column], 1e-6)))
+    if len(rows) > MAX_GUESSES:
+        raise InputError(f"{len(rows)} priors are over the limit of {MAX_GUESSES}. Use a shorter section.")
     # Dividing first keeps the squares finite for responses of any magnitude.
     size = float(np.abs(y).max()) or 1.0
     mean, spread = float(np.mean(y / size)), float(np.std(y / size))
     standard = (y / size - mean) / spread if spread > 1e-14 else np.zeros(len(y))
-    return Problem(
+    return ScaledData(
         columns=tuple(columns),
         response=response,
         x=(x - low) / span,
@@ -105,5 +105,5 @@ def pose(
         span=span,
         mean=mean * size,
         spread=spread * size,
-        priors=np.reshape(scaled, (-1, 3)),
+        priors=np.reshape(rows, (-1, 3)),
     )

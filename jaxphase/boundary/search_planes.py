@@ -6,14 +6,14 @@ import jax
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from jaxphase.boundary.location import Guesses
+from jaxphase.boundary.directions import Frame, Planes, PlaneSearch
+from jaxphase.boundary.location import Guesses, summarise
 from jaxphase.boundary.planes import HINGE, JUMP, TILT
 from jaxphase.boundary.posterior import PRIOR_ODDS, STRAY_END
-from jaxphase.workflows.boundaries.along import FURTHER, MAX_BOUNDARIES
-from jaxphase.workflows.boundaries.cuts import ABOVE, BELOW, DRAWS, LEVELS, Cut
-from jaxphase.workflows.boundaries.directions import Frame, Planes, PlaneSearch
-from jaxphase.workflows.boundaries.programs import precision, summarise
-from jaxphase.workflows.boundaries.surfaces import Surfaces, stray_doubts
+from jaxphase.boundary.region_fits import Surfaces, stray_doubts
+from jaxphase.boundary.search_axis import FURTHER, MAX_BOUNDARIES
+from jaxphase.boundary.sides import ABOVE, BELOW, DRAWS, LEVELS, Interface
+from jaxphase.boundary.surface import precision
 
 LEAST_TO_SPLIT = 12
 
@@ -69,7 +69,7 @@ class _Attempt:
 def _improve(surfaces: Surfaces, search: PlaneSearch, last: _Attempt) -> _Attempt:
     """Scan for planes under one attempt's surface, and fit the surface again with the best of them in it."""
     used = last.used
-    x, y = surfaces.problem.x[used], surfaces.problem.y[used]
+    x, y = surfaces.scaled.x[used], surfaces.scaled.y[used]
     hints = [np.linalg.lstsq(x - x.mean(0), y, rcond=1e-3)[0], *([last.best.normal] if last.best else [])]
     data = surfaces.readings(used, last.doubts)
     planes = search.run(precision(last.scales, data)[0], data, last.profile, np.array(hints))
@@ -87,7 +87,7 @@ def _improve(surfaces: Surfaces, search: PlaneSearch, last: _Attempt) -> _Attemp
 
 def _examine(surfaces: Surfaces, search: PlaneSearch, rows: np.ndarray) -> tuple[Planes, _Best] | None:
     """One region's posterior over planes, as odds against a smooth surface. None if no plane can part it."""
-    x, used = surfaces.problem.x, surfaces.sample(rows)
+    x, used = surfaces.scaled.x, surfaces.sample(rows)
     smooth, ones = surfaces.fit(used, np.zeros(len(used))), np.ones(len(used))
     # The smooth fit may have bent round a jump already, so a stiff surface gives a second start.
     starts = [
@@ -123,7 +123,7 @@ def _examine(surfaces: Surfaces, search: PlaneSearch, rows: np.ndarray) -> tuple
     ), found.best
 
 
-def _as_cut(planes: Planes, best: _Best, frame: Frame, guesses: list[Guesses]) -> Cut:
+def _as_interface(planes: Planes, best: _Best, frame: Frame, guesses: list[Guesses]) -> Interface:
     """Draw planes, and summarise where they cross the line along the best plane's own column."""
     column = int(frame.column(best.normal) if best.is_sloped else np.abs(best.normal).argmax())
     move, pivot = frame.moves[column], frame.points.mean(0)
@@ -155,28 +155,28 @@ def _as_cut(planes: Planes, best: _Best, frame: Frame, guesses: list[Guesses]) -
     kink = np.full(len(pooled), np.sum(mass * planes.kink))
     posterior = jax.device_get(summarise(edges, total + np.log(pooled / pooled.sum()), kink, guesses[column]))
     if not best.is_sloped:
-        return Cut(column, posterior, planes=drawn)
+        return Interface(column, posterior, planes=drawn)
     alike = drawn[:, :-1] @ normal > 0.7
     normal = drawn[alike, :-1].mean(0) if alike.any() else normal
-    return Cut(column, posterior, normal, pivot + (posterior.location - pivot[column]) * move, drawn)
+    return Interface(column, posterior, normal, pivot + (posterior.location - pivot[column]) * move, drawn)
 
 
-def search_across(surfaces: Surfaces) -> list[Cut]:
+def search_across(surfaces: Surfaces) -> list[Interface]:
     """The boundaries of a table of several columns, parents first. Call it within `float64()`."""
-    problem, random = surfaces.problem, np.random.default_rng(surfaces.seed)
-    cuts: list[Cut] = []
-    waiting: list[tuple[np.ndarray, tuple[int, int] | None]] = [(np.arange(len(problem.y)), None)]
-    while waiting and len(cuts) < MAX_BOUNDARIES:
+    scaled, random = surfaces.scaled, np.random.default_rng(surfaces.seed)
+    interfaces: list[Interface] = []
+    waiting: list[tuple[np.ndarray, tuple[int, int] | None]] = [(np.arange(len(scaled.y)), None)]
+    while waiting and len(interfaces) < MAX_BOUNDARIES:
         rows, parent = waiting.pop(0)
         lineage, link = [], parent
         while link:
-            lineage.append(cuts[link[0]])
+            lineage.append(interfaces[link[0]])
             link = lineage[-1].parent
         guesses = [
-            problem.guesses(j, [cut.location for cut in lineage if cut.column == j])
-            for j in range(problem.x.shape[1])
+            scaled.guesses(j, [interface.location for interface in lineage if interface.column == j])
+            for j in range(scaled.x.shape[1])
         ]
-        frame = Frame.of(problem.x[rows])
+        frame = Frame.of(scaled.x[rows])
         if not len(frame.varying):
             continue
         least = 4 if parent else min(max(len(rows) // 8, 1), 3)
@@ -184,15 +184,16 @@ def search_across(surfaces: Surfaces) -> list[Cut]:
             continue
         planes, best = found
         # The prior odds of a further boundary fall with the region's share of the table.
-        shift = np.log(PRIOR_ODDS * (FURTHER * len(rows) / len(problem.y) if parent else 1))
-        cut = replace(
-            _as_cut(planes._replace(log_odds=planes.log_odds + shift), best, frame, guesses), parent=parent
+        shift = np.log(PRIOR_ODDS * (FURTHER * len(rows) / len(scaled.y) if parent else 1))
+        interface = replace(
+            _as_interface(planes._replace(log_odds=planes.log_odds + shift), best, frame, guesses),
+            parent=parent,
         )
-        if cut.probability > 0.5 or not parent:
-            cuts.append(cut)
-        if cut.probability > 0.5:
-            above = cut.above(problem.x[rows])
+        if interface.probability > 0.5 or not parent:
+            interfaces.append(interface)
+        if interface.probability > 0.5:
+            above = interface.above(scaled.x[rows])
             for side, part in ((BELOW, rows[~above]), (ABOVE, rows[above])):
                 if len(part) >= LEAST_TO_SPLIT:
-                    waiting.append((part, (len(cuts) - 1, side)))
-    return cuts
+                    waiting.append((part, (len(interfaces) - 1, side)))
+    return interfaces

@@ -8,15 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxphase.boundary.proposals import propose
+from jaxphase.boundary.search import Partition
+from jaxphase.boundary.sides import regions
 from jaxphase.errors import InputError
+from jaxphase.results.base import Result
 from jaxphase.tables import Source, read_table
-from jaxphase.workflows.boundaries.cuts import regions
-from jaxphase.workflows.boundaries.model import Boundary, Model
-from jaxphase.workflows.boundaries.pool import Pool
-from jaxphase.workflows.boundaries.proposals import propose
-from jaxphase.workflows.result import Result
+from jaxphase.tables.campaign import coincide
+from jaxphase.workflows.pool import Pool
 
 _CHUNK = 20_000
+
+
+@dataclass(frozen=True)
+class Boundary:
+    column: str
+    location: float
+    interval: tuple[float, float]
+    probability: float
+    prior_conflict: bool
+    kind: str
+    slopes: dict[str, float]
+    at: dict[str, float]
+    where: tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +44,7 @@ class BoundaryFit(Result):
     title = "Property boundaries"
     drawing = "boundary"
 
-    model: Model
+    model: Partition
     x: np.ndarray
     y: np.ndarray
     settings: dict[str, Any]
@@ -42,7 +56,29 @@ class BoundaryFit(Result):
     @cached_property
     def boundaries(self) -> list[Boundary]:
         """Strongest first. There is always one, however unlikely; any further one is likelier than not."""
-        return [self.model.boundary(cut) for cut in self.model.ranked]
+        return [self._stated(interface) for interface in self.model.ranked]
+
+    def _stated(self, interface: Any) -> Boundary:
+        scaled, j, posterior = self.model.scaled, interface.column, interface.posterior
+        slopes = self.model.slopes(interface)
+        where: tuple[str, ...] = ()
+        if interface.parent:
+            parent = self._stated(self.model.interfaces[interface.parent[0]])
+            where = (*parent.where, f"{parent.column} {'<>'[interface.parent[1]]} {parent.location:.4g}")
+        location, low, high = scaled.to_user(
+            np.array([interface.location, *posterior.interval], float), j
+        ).tolist()
+        return Boundary(
+            scaled.columns[j],
+            location,
+            (low, high),
+            interface.probability,
+            bool(posterior.prior_conflict),
+            "kink" if posterior.kink > 0.5 else "jump",
+            {scaled.columns[k]: s for k, s in slopes.items()},
+            {scaled.columns[k]: float(scaled.to_user(interface.pivot)[k]) for k in slopes},
+            where,
+        )
 
     @property
     def location(self) -> float:
@@ -71,21 +107,21 @@ class BoundaryFit(Result):
         `predicted`, `sd` and the 90% band from `lower` to `upper` describe the property itself, averaged
         over where the boundaries are. `reading_sd` adds one measurement's noise. `region` counts from 1.
         """
-        problem, index = self.model.problem, None
+        scaled, index = self.model.scaled, None
         if isinstance(at, pd.DataFrame | str) or hasattr(at, "__fspath__"):
             table = read_table(at)  # type: ignore[arg-type]
-            values = np.column_stack([table.numbers(table.column(c), dash=0.0) for c in problem.columns])
+            values = np.column_stack([table.numbers(table.column(c), dash=0.0) for c in scaled.columns])
             index = table.frame.index
         else:
             values = np.asarray(at, float)
             values = (
                 values.reshape(-1, 1)
-                if len(problem.columns) == 1 and values.ndim < 2
+                if len(scaled.columns) == 1 and values.ndim < 2
                 else np.atleast_2d(values)
             )
-        if values.shape[1:] != (len(problem.columns),) or not np.isfinite(values).all():
-            raise InputError(f"Give a finite number for each of {', '.join(problem.columns)} in every row.")
-        points, parts = problem.to_unit(values), [np.zeros((5, 0))]
+        if values.shape[1:] != (len(scaled.columns),) or not np.isfinite(values).all():
+            raise InputError(f"Give a finite number for each of {', '.join(scaled.columns)} in every row.")
+        points, parts = scaled.to_unit(values), [np.zeros((5, 0))]
         for start in range(0, len(points), _CHUNK):
             mixture = self.model.predictor(points[start : start + _CHUNK])
             mean, variance = mixture.moments()
@@ -93,12 +129,12 @@ class BoundaryFit(Result):
             parts.append(
                 np.stack([mean, mixture.quantile(0.05), mixture.quantile(0.95), variance**0.5, noisy**0.5])
             )
-        mean, lower, upper, sd, noisy = problem.spread * np.hstack(parts)
-        known = np.unique(regions(self.model.drawn_cuts, problem.x, drawn=False))
-        region = np.searchsorted(known, regions(self.model.drawn_cuts, points, drawn=False)[0]) + 1
-        columns = {"predicted": mean + problem.mean, "sd": sd, "lower": lower + problem.mean}
+        mean, lower, upper, sd, noisy = scaled.spread * np.hstack(parts)
+        known = np.unique(regions(self.model.drawn_interfaces, scaled.x, drawn=False))
+        region = np.searchsorted(known, regions(self.model.drawn_interfaces, points, drawn=False)[0]) + 1
+        columns = {"predicted": mean + scaled.mean, "sd": sd, "lower": lower + scaled.mean}
         return pd.DataFrame(
-            {**columns, "upper": upper + problem.mean, "reading_sd": noisy, "region": region}, index
+            {**columns, "upper": upper + scaled.mean, "reading_sd": noisy, "region": region}, index
         )
 
     @cached_property
@@ -108,10 +144,10 @@ class BoundaryFit(Result):
     @cached_property
     def fit(self) -> pd.DataFrame:
         """The predictions at the measured rows, and then at the candidates."""
-        problem, count = self.model.problem, len(self.pool.values)
+        scaled, count = self.model.scaled, len(self.pool.values)
         values = np.vstack([self.x, self.pool.values])
-        given = pd.DataFrame(values, columns=list(problem.columns))
-        given[problem.response] = np.append(self.y, np.full(count, np.nan))
+        given = pd.DataFrame(values, columns=list(scaled.columns))
+        given[scaled.response] = np.append(self.y, np.full(count, np.nan))
         return _beside(
             given, self.predict(values).assign(stray=np.append(self.strays, np.zeros(count, bool)))
         )
@@ -119,16 +155,20 @@ class BoundaryFit(Result):
     @cached_property
     def next(self) -> pd.DataFrame:
         """The experiments to do next, best first."""
-        chosen = propose(self.model, self.pool, self.settings["goal"], self.settings["batch"])
+        waiting = np.vstack([self.pool.pending, self.pool.failed])
+        free = np.flatnonzero(self.pool.allowed & ~coincide(self.pool.values, np.vstack([self.x, waiting])))
+        chosen = free[
+            propose(
+                self.model, self.pool.values[free], waiting, self.settings["goal"], self.settings["batch"]
+            )
+        ]
         return _beside(
             self.pool.rows.iloc[chosen], self.predict(self.pool.values[chosen])[["predicted", "sd"]]
         )
 
     def lines(self) -> list[str]:
-        problem, first = self.model.problem, self.boundaries[0]
-        lines = [
-            f"{problem.response} against {', '.join(problem.columns)}, from {len(self.y):,} measurements."
-        ]
+        scaled, first = self.model.scaled, self.boundaries[0]
+        lines = [f"{scaled.response} against {', '.join(scaled.columns)}, from {len(self.y):,} measurements."]
         if not self.model.has_posterior:
             lines += [
                 f"Split by {self.model.method}: {_place(found, 'between readings at')}."
@@ -173,8 +213,8 @@ class BoundaryFit(Result):
             "next": self.next,
             "notes": self.notes,
             "settings": {
-                "x": self.model.problem.columns,
-                "y": self.model.problem.response,
+                "x": self.model.scaled.columns,
+                "y": self.model.scaled.response,
                 "method": self.model.method,
             }
             | self.settings,
@@ -186,7 +226,7 @@ class BoundaryFit(Result):
 
     def shown(self) -> dict[str, pd.DataFrame]:
         aim = {"boundary": "locate the boundary", "max": "maximise", "min": "minimise"}[self.settings["goal"]]
-        subject = f" {self.model.problem.response}" * (self.settings["goal"] != "boundary")
+        subject = f" {self.model.scaled.response}" * (self.settings["goal"] != "boundary")
         return {f"Next, to {aim}{subject}": self.next}
 
 

@@ -1,0 +1,1 @@
+"""What each workflow returns: its tables, its lines of text, `plot` and `save`."""

@@ -1,0 +1,1 @@
+"""Padding, precision and the compilation cache. Importing this package does not import JAX."""
