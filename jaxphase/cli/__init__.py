@@ -1,4 +1,4 @@
-"""The command line. Each command is the function `command` in the module of its name, with late imports."""
+"""The command line. Each command is the function `command` in the module of its name."""
 
 import gc
 import signal
@@ -13,7 +13,7 @@ import typer
 from jaxphase import __version__
 from jaxphase.cli.common import say
 from jaxphase.errors import InputError
-from jaxphase.workflows.runtime import prepare_process
+from jaxphase.runtime.cache import prepare_process
 
 COMMANDS = ("demo", "map", "boundary", "equilibrium", "label", "simulate", "example")
 
@@ -50,6 +50,12 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
             command(**options)
         except InputError as fault:
             say(f"Error: {fault}", err=True)
+            raise typer.Exit(2) from None
+        except MemoryError:
+            say(
+                "Error: there is not enough memory. Use fewer rows or candidates, or a larger --step.",
+                err=True,
+            )
             raise typer.Exit(2) from None
 
     return run

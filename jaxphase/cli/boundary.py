@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from jaxphase.cli import common
-from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+from jaxphase.cli.common import DEFAULT_OUT, run
+lazy from jaxphase.workflows.fit_boundaries import fit_boundaries
 
 
 def command(
@@ -33,6 +34,7 @@ def command(
     ] = None,
     include: common.Include = None,
     exclude: common.Exclude = None,
+    restore: common.Restore = None,
     method: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="mle, prior, map_fixed or map_adaptive, in place of the default."),
@@ -43,34 +45,12 @@ def command(
     batch: common.Batch = 5,
     step: common.Step = None,
     range: common.Range = None,
+    log: common.Log = None,
+    linear: common.Linear = None,
     min_leaf: Annotated[int, typer.Option(help="With --method: the fewest measurements in a leaf.")] = 5,
     depth: Annotated[int, typer.Option(help="With --method: the most levels of splits.")] = 3,
     formats: common.Formats = None,
     seed: common.Seed = 0,
 ) -> None:
     """Find where a property jumps or kinks, and propose the next experiments."""
-    with progress("Finding boundaries"):
-        from jaxphase.workflows.fit_boundaries import fit_boundaries
-
-        result = fit_boundaries(
-            table,
-            x,
-            y,
-            prior=prior,
-            database=database,
-            temperature=temperature,
-            components=components,
-            fixed=fixed,
-            include=include,
-            exclude=exclude,
-            method=method,
-            goal=goal,
-            batch=batch,
-            range=range,
-            step=step,
-            min_leaf=min_leaf,
-            depth=depth,
-            seed=seed,
-        )
-        result.tables()
-    finish(result, out, formats, inputs=[table, *(database or ())])
+    run("Finding boundaries", lambda: fit_boundaries, locals())

@@ -1,16 +1,17 @@
 """Options, progress and printing that the commands share."""
 
+import inspect
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-
-from jaxphase.results.base import Result
+lazy from rich.console import Console
+lazy from rich.progress import Progress, TimeElapsedColumn
 
 
 class Format(StrEnum):
@@ -68,6 +69,16 @@ Exclude = Annotated[
 Include = Annotated[
     str | None, typer.Option(metavar="PHASE,PHASE", help="Use only these phases of the database.")
 ]
+Restore = Annotated[
+    str | None, typer.Option(metavar="PHASE,PHASE", help="Bring back phases that are left out by default.")
+]
+Log = Annotated[
+    list[str] | None, typer.Option(metavar="COL", help="Put this axis on a log scale. May be repeated.")
+]
+Linear = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="Keep this axis linear, though it spans decades. May be repeated."),
+]
 Step = Annotated[
     list[str] | None,
     typer.Option(
@@ -87,14 +98,23 @@ def say(text: str, err: bool = False) -> None:
     typer.echo(text.encode(encoding, "replace").decode(encoding), err=err)
 
 
-def finish(
-    result: Result, out: Path, formats: list[Format] | None = None, inputs: Iterable[Any] = ()
-) -> None:
-    """Save the result, sparing the paths in `inputs`, and print it."""
-    for path in result.save(out, formats=formats or (), inputs=inputs):
-        if path.name.startswith("next-edited"):
-            say(f"Your edited next.csv is kept as {path}. Results count only when they are in your table.")
-    say(f"{result!r}\n\nOpen {out / 'report.html'}")
+def run(description: str, load: Callable[[], Callable[..., Any]], options: dict[str, Any]) -> None:
+    """Call a workflow with those of a command's `options` that are its keywords; save its result, and print it.
+
+    `load` gives the workflow. Importing it takes a while, so that happens under the progress bar.
+    """
+    with progress(description) as update:
+        workflow, given = load(), options | {"progress": update}
+        result = workflow(**{name: given[name] for name in inspect.signature(workflow).parameters})
+        written = result.save(options["out"], formats=options["formats"] or ())
+    for path in written:
+        if "-edited-" in path.name:
+            name = path.name.partition("-edited-")[0] + path.suffix
+            say(
+                f"Your edited {name} is kept as {path}."
+                + " Results count only when they are in your table." * (path.suffix == ".csv")
+            )
+    say(f"{result!r}\n\nOpen {options['out'] / 'report.html'}")
 
 
 @contextmanager
@@ -103,9 +123,6 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
-
     columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(description, total=None)

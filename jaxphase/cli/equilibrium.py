@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from jaxphase.cli import common
-from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+from jaxphase.cli.common import DEFAULT_OUT, run
+lazy from jaxphase.workflows.equilibrium import equilibrium
 
 
 def command(
@@ -28,10 +29,7 @@ def command(
     ] = None,
     include: common.Include = None,
     exclude: common.Exclude = None,
-    restore: Annotated[
-        str | None,
-        typer.Option(metavar="PHASE,PHASE", help="Bring back phases that are left out by default."),
-    ] = None,
+    restore: common.Restore = None,
     workers: Annotated[
         int | None, typer.Option(help="How many processes to use, if not one per core.")
     ] = None,
@@ -39,20 +37,4 @@ def command(
     seed: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Calculate phases and chemical potentials on a grid, from a database."""
-    with progress("Calculating") as update:
-        from jaxphase.workflows.equilibrium import equilibrium
-
-        result = equilibrium(
-            database,
-            components,
-            temperature,
-            step=step,
-            ranges=ranges,
-            fixed=fixed,
-            include=include,
-            exclude=exclude,
-            restore=restore,
-            workers=workers,
-            progress=update,
-        )
-    finish(result, out, formats, inputs=[database])
+    run("Calculating", lambda: equilibrium, locals())

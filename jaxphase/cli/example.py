@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
+from jaxphase import data
 from jaxphase.cli.common import say
 from jaxphase.data import example, examples
 from jaxphase.errors import InputError
 
 
 def command(names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None) -> None:
-    """Copy shipped tables, grids or databases into this folder, or list them."""
+    """Copy example tables, grids or databases into this folder, or list them."""
     if not names:
         say("\n".join(examples()))
     for name in names or ():
@@ -24,4 +25,4 @@ def command(names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...
             target.write_bytes(content)
         except OSError as fault:
             raise InputError(f"{name} cannot be written: {fault.strerror}. Try another folder.") from None
-        say(f"Wrote {name}. Its source and licence are in {source.parents[1] / 'SOURCES.md'}")
+        say(f"Wrote {name}. Its source and licence are in {Path(data.__file__).with_name('SOURCES.md')}")

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from jaxphase.cli import common
-from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+from jaxphase.cli.common import DEFAULT_OUT, run
+lazy from jaxphase.workflows.label_regions import label_regions
 
 
 def command(
@@ -25,10 +26,4 @@ def command(
     seed: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Find the phase fields of a calculated grid from its chemical potentials alone."""
-    with progress("Labelling"):
-        from jaxphase.workflows.label_regions import label_regions
-
-        result = label_regions(
-            grid, temperature=temperature, method=method, components=components, percentile=percentile
-        )
-    finish(result, out, formats, inputs=[grid])
+    run("Labelling", lambda: label_regions, locals())

@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from jaxphase.cli import common
-from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+from jaxphase.cli.common import DEFAULT_OUT, run
+lazy from jaxphase.workflows.map_phases import map_phases
 
 
 def command(
-    table: Annotated[
+    measured: Annotated[
         str, typer.Argument(metavar="TABLE", help="Alloys and the phases seen: CSV or a workbook.")
     ],
     out: common.Out = DEFAULT_OUT,
@@ -26,6 +27,8 @@ def command(
     ignore: common.Ignore = None,
     step: common.Step = None,
     range: common.Range = None,
+    log: common.Log = None,
+    linear: common.Linear = None,
     same: Annotated[
         str | None,
         typer.Option(metavar="COL", help="Give the whole batch one value of this: T for one furnace."),
@@ -35,34 +38,10 @@ def command(
     phase_map: common.PhaseMap = None,
     include: common.Include = None,
     exclude: common.Exclude = None,
+    restore: common.Restore = None,
     nimo: Annotated[bool, typer.Option("--nimo", help="Also write NIMO's proposals.csv.")] = False,
     formats: common.Formats = None,
     seed: common.Seed = 0,
 ) -> None:
     """Map a phase diagram from a table, and propose the next experiments."""
-    with progress("Mapping") as update:
-        from jaxphase.workflows.map_phases import map_phases
-
-        result = map_phases(
-            table,
-            candidates,
-            batch=batch,
-            model=model,
-            strategy=strategy,
-            components=components,
-            conditions=conditions,
-            phase=phase,
-            ignore=ignore,
-            step=step,
-            range=range,
-            same=same,
-            database=database,
-            temperature=temperature,
-            phase_map=phase_map,
-            include=include,
-            exclude=exclude,
-            nimo=nimo,
-            seed=seed,
-            progress=update,
-        )
-    finish(result, out, formats, inputs=[table, candidates, database])
+    run("Mapping", lambda: map_phases, locals())

@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from jaxphase.cli import common
-from jaxphase.cli.common import DEFAULT_OUT, finish, progress
+from jaxphase.cli.common import DEFAULT_OUT, run
+lazy from jaxphase.sweep import use_all_cores
+lazy from jaxphase.workflows.simulate import simulate
 
 
 def command(
@@ -26,43 +28,19 @@ def command(
     conditions: common.Conditions = None,
     phase: common.Phase = None,
     ignore: common.Ignore = None,
+    log: common.Log = None,
+    linear: common.Linear = None,
     database: common.Database = None,
     temperature: common.Temperature = None,
     phase_map: common.PhaseMap = None,
     include: common.Include = None,
     exclude: common.Exclude = None,
+    restore: common.Restore = None,
     animation: Annotated[bool, typer.Option(help="Write campaign.gif.")] = True,
     formats: common.Formats = None,
     seed: common.Seed = 0,
 ) -> None:
     """Try a campaign on a known diagram, to see how many experiments it needs."""
-    with progress("Simulating") as update:
-        from jaxphase.sweep import use_all_cores
-        from jaxphase.workflows.simulate import simulate
-
-        if repeats > 1:
-            use_all_cores()
-
-        result = simulate(
-            grid,
-            budget=budget,
-            initial=initial,
-            start=start,
-            batch=batch,
-            model=model,
-            strategy=strategy,
-            repeats=repeats,
-            components=components,
-            conditions=conditions,
-            phase=phase,
-            ignore=ignore,
-            database=database,
-            temperature=temperature,
-            phase_map=phase_map,
-            include=include,
-            exclude=exclude,
-            animation=animation,
-            seed=seed,
-            progress=update,
-        )
-    finish(result, out, formats, inputs=[grid, database])
+    if repeats > 1:
+        use_all_cores()
+    run("Simulating", lambda: simulate, locals())

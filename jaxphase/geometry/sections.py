@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.tri import Triangulation
 
 from jaxphase.geometry.space import Space
 
@@ -18,6 +19,7 @@ CORNERS = np.array([[0.0, 1.0], [-(3**-0.5), 0.0], [3**-0.5, 0.0]])
 class Section:
     """The points on one plane. Three `free` columns make a ternary, two a rectangle and one a strip."""
 
+    space: Space
     rows: np.ndarray  # positions among all points
     points: np.ndarray
     free: tuple[int, ...]
@@ -26,23 +28,26 @@ class Section:
 
     @cached_property
     def level(self) -> np.ndarray:
-        """The values of the `fixed` columns."""
-        return self.points[:, self.fixed].mean(0)
+        """The places of the `fixed` columns on their scales."""
+        return self.space.warp(self.points)[:, self.fixed].mean(0)
+
+    @cached_property
+    def _extent(self) -> np.ndarray:
+        warped = self.space.warp(self.points)[:, self.free]
+        return np.stack([warped.min(0), warped.max(0)])
 
     def flat(self, points: np.ndarray) -> np.ndarray:
         """(rows, 2) positions on the plane: in the triangle `CORNERS`, or in the unit square."""
-        free = points[:, self.free]
+        free = self.space.warp(points)[:, self.free]
         if len(self.free) == 3:
             return free / np.maximum(free.sum(1, keepdims=True), 1e-12) @ CORNERS
-        own = self.points[:, self.free]
+        own = self._extent
         scaled = (free - own.min(0)) / np.maximum(np.ptp(own, axis=0), 1e-300)
         return scaled if len(self.free) == 2 else np.column_stack([scaled, np.full(len(free), 0.5)])
 
     @cached_property
     def mesh(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each node's row in `points` and flat position, and the triangles (none if there is no area)."""
-        from matplotlib.tri import Triangulation
-
         flat = self.flat(self.points)
         nodes = np.unique((flat @ [1, 1j]).round(9), return_index=True)[1]
         flat = flat[nodes]
@@ -67,10 +72,17 @@ class Section:
 
 def cut(space: Space, points: np.ndarray) -> list[Section]:
     """One section if the points lie on a plane, and else up to `MAX_SECTIONS` well-spread ones."""
-    free, fixed = _choose_plane(space, points)
+    warped, kept = space.warp(points), space.free_columns(points)
+    free, fixed = (
+        _choose_plane(space, warped)
+        if kept is None
+        else _choose_plane(space.take(kept, False), warped[:, kept])
+    )
+    if kept is not None:
+        free, fixed = (tuple(kept[i] for i in own) for own in (free, fixed))
     if not fixed:
-        return [Section(np.arange(len(points)), points, free, (), True)]
-    scaled = (points[:, fixed] - points[:, fixed].min(0)) / np.ptp(points[:, fixed], axis=0)
+        return [Section(space, np.arange(len(points)), points, free, (), True)]
+    scaled = (warped[:, fixed] - warped[:, fixed].min(0)) / np.ptp(warped[:, fixed], axis=0)
     keys, group, sizes = np.unique(scaled.round(6), axis=0, return_inverse=True, return_counts=True)
     exact = sizes.max() >= 10
     if not exact:
@@ -86,14 +98,16 @@ def cut(space: Space, points: np.ndarray) -> list[Section]:
             distance = np.linalg.norm(keys[full, None] - keys[chosen], axis=-1).min(1)
             chosen.append(full[(distance * np.sqrt(sizes[full])).argmax()])
     members = [np.flatnonzero(group.ravel() == index) for index in np.unique(chosen)]
-    return [Section(rows, points[rows], free, fixed, exact) for rows in members]
+    return [Section(space, rows, points[rows], free, fixed, exact) for rows in members]
 
 
 def nearest_section(sections: list[Section], points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The index of the section nearest to each point, and whether the point lies on it."""
     levels = np.array([section.level for section in sections])
     span = np.maximum(np.ptp(levels, axis=0), 1e-9)
-    distance = np.linalg.norm((points[:, None, sections[0].fixed] - levels) / span, axis=-1)
+    distance = np.linalg.norm(
+        (sections[0].space.warp(points)[:, None, sections[0].fixed] - levels) / span, axis=-1
+    )
     return distance.argmin(1), (distance.min(1) < 0.02) | (not sections[0].exact)
 
 
@@ -131,7 +145,11 @@ def trace(
     that differ, nearer to the less certain, and through the centre of a triangle whose corners all differ.
     """
     nodes, _, triangles = section.mesh
-    label, depth, places = field[section.rows][nodes], section.depth(uncertainty), section.points[nodes]
+    label, depth, places = (
+        field[section.rows][nodes],
+        section.depth(uncertainty),
+        section.space.warp(section.points[nodes]),
+    )
 
     def place(vertex: tuple[int, ...]) -> np.ndarray:
         if len(vertex) == 3:
@@ -157,5 +175,5 @@ def trace(
                 path.append(neighbours[path[-1]].pop())
                 neighbours[path[-1]].remove(path[-2])
             if len(path) > 1:
-                lines.append((low, high, np.array([place(vertex) for vertex in path])))
+                lines.append((low, high, section.space.unwarp(np.array([place(vertex) for vertex in path]))))
     return lines

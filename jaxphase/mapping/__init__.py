@@ -1,14 +1,25 @@
 """Phase mapping by active learning, as pure functions on fixed-size arrays."""
 
 from jaxphase.mapping.acquisition import SCORES, diverse_batch, entropy, least_confidence, margin
-from jaxphase.mapping.campaign import State, init, judge, run, step, stratified_start, uniform_start
+from jaxphase.mapping.campaign import (
+    State,
+    ask,
+    init,
+    judge,
+    run,
+    step,
+    stratified_start,
+    tell,
+    uniform_start,
+)
 from jaxphase.mapping.diagram import Belief, Diagram, Measured, Sites
 from jaxphase.mapping.encoding import Vocabulary, encode
 from jaxphase.mapping.gpc import GPC
-from jaxphase.mapping.learner import MODELS, STRATEGIES, Learner, believe, propose, round_key, start_size
+from jaxphase.mapping.learner import MODELS, Learner, believe, propose, round_key, start_size, strategies_of
 from jaxphase.mapping.mlp import MLP
 from jaxphase.mapping.phases import PhaseModel
 from jaxphase.mapping.stopping import expected_accuracy, paper_stop, settled
+from jaxphase.mapping.strategies import STRATEGIES, Choice, OneOf, Strategy
 
 __all__ = [
     "GPC",
@@ -24,6 +35,12 @@ __all__ = [
     "Sites",
     "State",
     "Vocabulary",
+    "Choice",
+    "OneOf",
+    "Strategy",
+    "ask",
+    "tell",
+    "strategies_of",
     "believe",
     "diverse_batch",
     "encode",

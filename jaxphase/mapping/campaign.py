@@ -1,15 +1,17 @@
-"""A campaign against a known diagram, as `init` and `step`: one is a `scan`, and many are a `vmap`."""
+"""A campaign as `ask` and `tell`. Against a known diagram they make `step`: one is a `scan`, many a `vmap`."""
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxphase.mapping.acquisition import margin
 from jaxphase.mapping.diagram import Belief, Diagram, Measured
-from jaxphase.mapping.learner import Learner, believe, propose, round_key, space_filling
+from jaxphase.mapping.learner import Learner, believe, propose, round_key
 from jaxphase.mapping.stopping import expected_accuracy, settled
+from jaxphase.mapping.strategies import space_filling
 from jaxphase.metrics.classification import brier_score, calibration_error, classification_scores, reliability
+from jaxphase.runtime.padding import bucket
 
 
 class State(eqx.Module):
@@ -17,6 +19,11 @@ class State(eqx.Module):
 
     order: Int[Array, "budget"]
     field: Int[Array, "budget"]
+
+    @staticmethod
+    def empty(budget: int) -> State:
+        """A campaign with room for `budget` labels, and none yet."""
+        return State(*jnp.full((2, budget), -1, jnp.int32))
 
 
 def uniform_start(key: PRNGKeyArray, diagram: Diagram, count: int) -> Int[Array, "count"]:
@@ -39,31 +46,68 @@ def stratified_start(
     return shuffled[jnp.argsort(turn)[:count]].astype(jnp.int32)
 
 
+def ask(
+    key: PRNGKeyArray,
+    state: State | Measured,
+    learner: Learner,
+    diagram: Diagram,
+    allowed: Bool[Array, "m"] | None = None,
+    *,
+    pending: Float[Array, "m"] | None = None,
+    groups: Int[Array, "m"] | None = None,
+) -> tuple[Int[Array, "batch"], Belief]:
+    """Map the diagram, and choose the next batch. Returns those candidates, best first, and the map.
+
+    Give every round the same `key`. `state` may also be measurements that lie off the candidates. Only
+    `allowed` candidates are chosen, and the batch ends in -1s if they run out. `pending` is each candidate's
+    distance to the nearest running experiment. With `groups`, the whole batch comes from one group.
+    """
+    diagram = jax.tree.map(jnp.asarray, diagram)
+    if isinstance(state, State):
+        # In the candidates' order and in whole blocks, as a table's rows are, so that sums round alike.
+        room = bucket(len(state.order), 32, steps=8, block=32) - len(state.order)
+        order, field = (jnp.pad(a, (0, room), constant_values=-1) for a in (state.order, state.field))
+        rows = jnp.argsort(jnp.where(order >= 0, order, len(diagram.valid)))
+        measured = Measured(diagram.candidates.take(order[rows]), field[rows])
+        picks, belief = ask(key, measured, learner, diagram, allowed, pending=pending, groups=groups)
+        return picks, eqx.tree_at(
+            lambda b: b.doubt, belief, belief.doubt[jnp.argsort(rows)[: len(state.order)]]
+        )
+
+    key = round_key(key, state)
+    belief = believe(key, learner, diagram, state)
+    allowed = diagram.valid if allowed is None else allowed
+    if groups is not None:
+        # The batch goes to the group of the single best experiment.
+        leader = propose(
+            key, Learner(learner.model, learner.strategy, 1), diagram, state, belief, allowed, pending
+        )
+        allowed &= groups == groups[leader[0]]
+    return propose(key, learner, diagram, state, belief, allowed, pending), belief
+
+
+def tell(state: State, picks: Int[Array, "batch"], fields: Int[Array, "batch"]) -> State:
+    """Record the `fields` that were found at `picks`. A -1 in either is no result, and takes no room."""
+    found = (jnp.asarray(picks) >= 0) & (jnp.asarray(fields) >= 0)
+    rows = jnp.where(found, (state.field >= 0).sum() + jnp.cumsum(found) - 1, len(state.field))
+    order, field = (
+        old.at[rows].set(jnp.asarray(new, old.dtype), mode="drop")
+        for old, new in ((state.order, picks), (state.field, fields))
+    )
+    return State(order, field)
+
+
 def init(start: Int[Array, "initial"], truth: Int[Array, "m"], budget: int) -> State:
     """A campaign with room for `budget` labels, in which the candidates `start` are measured."""
-    order = jnp.full(budget, -1, jnp.int32).at[: len(start)].set(start)
-    return State(order, jnp.where(order >= 0, jnp.asarray(truth)[order], -1))
+    return tell(State.empty(budget), start, jnp.asarray(truth)[start])
 
 
 def step(
     key: PRNGKeyArray, state: State, learner: Learner, diagram: Diagram, truth: Int[Array, "m"]
 ) -> tuple[State, Belief]:
-    """Map the diagram from `state`, and measure one more batch. Returns the new state and that map.
-
-    `truth` is read only at the chosen candidates. Give every step the same `key` to repeat what
-    `jaxphase.map_phases` does with `seed`, where `key = jax.random.key(seed)`.
-    """
-    diagram = jax.tree.map(jnp.asarray, diagram)
-    # A multiple of 32 rows, as in a table's buffer, keeps sums in the same order, and so the choices.
-    order, field = (jnp.pad(a, (0, -len(a) % 32), constant_values=-1) for a in (state.order, state.field))
-    measured = Measured(diagram.candidates.take(order), field)
-    key = round_key(key, measured)
-    belief = believe(key, learner, diagram, measured)
-    picks = propose(key, learner, diagram, measured, belief, diagram.valid)
-    rows = measured.present.sum() + jnp.arange(learner.batch)
-    order = state.order.at[rows].set(picks, mode="drop")
-    field = state.field.at[rows].set(jnp.where(picks >= 0, jnp.asarray(truth)[picks], -1), mode="drop")
-    return State(order, field), belief
+    """`ask`, and `tell` what `truth` holds at the chosen candidates. Returns the new state and the old one's map."""
+    picks, belief = ask(key, state, learner, diagram)
+    return tell(state, picks, jnp.asarray(truth)[picks]), belief
 
 
 def judge(belief: Belief, diagram: Diagram, truth: Int[Array, "m"]) -> dict[str, Array]:
@@ -111,7 +155,7 @@ def run(
             "labels": labels,
             "expected_accuracy": expected_accuracy(belief, diagram),
             "settled": settled(belief, diagram, labels),
-            "doubt": belief.doubt[:budget],
+            "doubt": belief.doubt,
         }
         if maps:
             record["field"] = belief.probability.argmax(0).astype(jnp.int16)

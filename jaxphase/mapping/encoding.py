@@ -8,8 +8,9 @@ import numpy as np
 
 from jaxphase.geometry.coordinates import ZERO_REPLACEMENT, independent, spans
 from jaxphase.geometry.space import Space
-from jaxphase.mapping.calculated import nearness
 from jaxphase.mapping.diagram import BLOCK, Diagram, Sites
+from jaxphase.mapping.field_distances import nearness
+from jaxphase.runtime.padding import bucket
 from jaxphase.samples.labels import are_phase_sets, join_phases, phases_of
 
 # A factor of ten in a dilute component counts like 12% of an axis.
@@ -33,7 +34,7 @@ class Vocabulary:
     @property
     def slots(self) -> int:
         """The padded number of fields and of phases: a power of two, so that it seldom changes."""
-        return max(8, 1 << (max(len(self.fields), len(self.phases), 1) - 1).bit_length())
+        return bucket(max(len(self.fields), len(self.phases)), 8, steps=1)
 
     def index(self, labels: Iterable[str]) -> np.ndarray:
         """Each label's field, or -1 for a blank."""
@@ -48,6 +49,16 @@ class Vocabulary:
 def _numbered(field: str) -> list[tuple[str, int]]:
     names = phases_of(field)
     return [(name, names[:i].count(name)) for i, name in enumerate(names)]
+
+
+def _most_phases(space: Space, points: np.ndarray, unknown: int) -> np.ndarray:
+    """The phase rule's bound: the components present. Over pressure and temperature alone, there is one."""
+    if space.components:
+        return (points[:, : len(space.components)] > 1e-9).sum(1)
+    return np.full(
+        len(points),
+        1 if space.pressure and {*space.names} <= {space.pressure, space.temperature} else unknown,
+    )
 
 
 def encode(
@@ -76,9 +87,7 @@ def encode(
         "position": position,
         "edge": EDGE_STRETCH * np.log(np.maximum(scaled[:, :parts], 0) + ZERO_REPLACEMENT),
         "inputs": (inputs - inputs[:count].mean(0)) / np.where(spread > 1e-9, spread, 1),
-        "max_phases": ((points[:, :parts] > 1e-9).sum(1) if parts else np.full(len(points), slots)).astype(
-            np.int32
-        ),
+        "max_phases": _most_phases(space, points, slots).astype(np.int32),
         "nearness": nearness(position, known, slots) if (known >= 0).any() else None,
     }
     sites = Sites(**columns)
@@ -87,9 +96,7 @@ def encode(
         members[row, [vocabulary.phases.index(phase) for phase in _numbered(field)]] = True
         combines[row] = are_phase_sets([field])
     parent[[i for i, (_, copy) in enumerate(vocabulary.phases) if copy]] -= 1
-    # Whole blocks, and at most four sizes per doubling.
-    unit = max(BLOCK, 1 << max(count.bit_length() - 3, 0))
-    rows = np.arange(-(-count // unit) * unit)
+    rows = np.arange(bucket(count, BLOCK, steps=4, block=BLOCK))
     columns = {
         "valid": rows < count,
         "members": members,

@@ -10,8 +10,8 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxphase.geometry.distance import squared_distances
 from jaxphase.gp.kernels import correlation
 from jaxphase.gp.propagation import SignPosterior, condition_on_signs
-from jaxphase.mapping.calculated import FAR
 from jaxphase.mapping.diagram import Sites
+from jaxphase.mapping.field_distances import FAR
 
 OFFSET_VARIANCE = 0.25
 ROUGH_LENGTH = 0.5

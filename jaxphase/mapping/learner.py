@@ -8,16 +8,14 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxphase.errors import InputError
-from jaxphase.geometry.distance import farthest_points, nearest
-from jaxphase.mapping.acquisition import SCORES, diverse_batch
+from jaxphase.geometry.distance import nearest
 from jaxphase.mapping.diagram import Belief, Diagram, Measured
 from jaxphase.mapping.gpc import GPC
-from jaxphase.mapping.lookahead import lookahead_batch
 from jaxphase.mapping.mlp import MLP
 from jaxphase.mapping.phases import PhaseModel
+from jaxphase.mapping.strategies import STRATEGIES, Choice, Strategy, space_filling
 
 MODELS = {"phases": PhaseModel, "mlp": MLP, "gpc": GPC}
-STRATEGIES = ("lookahead", *SCORES, "random")
 # Two points closer than this, in axis lengths, are the same experiment.
 SAME_PLACE = 1e-6
 
@@ -27,40 +25,33 @@ class Model(Protocol):
 
 
 class Learner(eqx.Module):
-    """A model, a strategy (an index into `STRATEGIES`, so that a sweep can vary it), and a batch size."""
+    """A model, a strategy and a batch size."""
 
     model: Model
-    strategy: Int[Array, ""] | int
+    strategy: Strategy
     batch: int = eqx.field(default=5, static=True)
 
     @staticmethod
-    def named(model: str | None = None, strategy: str | None = None, batch: int = 5) -> "Learner":
+    def named(model: str | None = None, strategy: str | None = None, batch: int = 5) -> Learner:
         """By the names of the command line. The paper's models default to its margin sampling."""
         model = model or "phases"
-        if model not in MODELS:
+        if model not in list(MODELS):
             raise InputError(f"unknown model {model!r}; use {', '.join(MODELS)}, or leave it out")
-        strategies = STRATEGIES if model == "phases" else STRATEGIES[1:]
+        names = strategies_of(MODELS[model]())
         strategy = strategy or ("lookahead" if model == "phases" else "margin")
-        if strategy not in strategies:
-            raise InputError(f"model {model} has no strategy {strategy!r}; use {', '.join(strategies)}")
-        return Learner(MODELS[model](), STRATEGIES.index(strategy), batch)
+        if strategy not in names:
+            raise InputError(f"model {model} has no strategy {strategy!r}; use {', '.join(names)}")
+        return Learner(MODELS[model](), STRATEGIES[strategy], batch)
+
+
+def strategies_of(model: Model) -> list[str]:
+    """The names of the strategies that can use this model's belief."""
+    return [name for name in STRATEGIES if name != "lookahead" or isinstance(model, PhaseModel)]
 
 
 def start_size(diagram: Diagram) -> int:
     """How many space-filling measurements come before the model chooses any; few with a database."""
     return 2 * diagram.dimensions + 4 if diagram.candidates.nearness is None else 3
-
-
-def space_filling(
-    key: PRNGKeyArray, diagram: Diagram, allowed: Array, gap: Array, count: int
-) -> Int[Array, "count"]:
-    """Farthest-point sampling, from a random candidate if nothing is taken yet (`gap` is infinite)."""
-    first = jnp.where(jnp.isinf(gap[0]), _lots(key, allowed).argmax(), -1)
-    return farthest_points(diagram.candidates.position, allowed, gap, count, first)
-
-
-def _lots(key: PRNGKeyArray, allowed: Bool[Array, "m"]) -> Float[Array, "m"]:
-    return jnp.where(allowed, jax.random.uniform(key, allowed.shape, jnp.float32), -1)
 
 
 def round_key(key: PRNGKeyArray, measured: Measured) -> PRNGKeyArray:
@@ -81,37 +72,20 @@ def propose(
 ) -> Int[Array, "batch"]:
     """The candidates to measure next, best first, ending in -1s if the `allowed` ones run out.
 
-    `pending` is each candidate's distance to the nearest running experiment.
+    `pending` is each candidate's distance to the nearest running or failed experiment.
     """
-    position, batch = diagram.candidates.position, learner.batch
-    gap = nearest(position, measured.sites.position, measured.present)[0]
+    gap = nearest(diagram.candidates.position, measured.sites.position, measured.present)[0]
     pending = jnp.full_like(gap, jnp.inf) if pending is None else pending
     gap = jnp.minimum(gap, pending)
     allowed = allowed & diagram.valid & (gap > SAME_PLACE)
     discount = -jnp.expm1(-((pending / 0.07) ** 2)).astype(jnp.float32)
 
-    def explore() -> Array:
-        return space_filling(key, diagram, allowed, gap, batch)
-
-    def lookahead() -> Array:
-        if belief.fit is None:
-            return explore()
-        return lookahead_batch(key, diagram, belief, allowed, discount, batch)
-
-    def uncertain() -> Array:
-        score = jax.lax.switch(learner.strategy - 1, list(SCORES.values()), belief.probability.T)
-        return diverse_batch(score * discount, position, allowed, gap, batch)
-
-    def random() -> Array:
-        lot, rows = jax.lax.top_k(_lots(key, allowed), batch)
-        return jnp.where(lot >= 0, rows, -1)
-
     fields = (measured.shown(len(diagram.members)).any(1) | diagram.calculated).sum()
-    early = (measured.present.sum() < start_size(diagram)) | (fields < 2)
-    branch = jnp.where(
-        learner.strategy == STRATEGIES.index("random"), 3, jnp.where(learner.strategy == 0, 1, 2)
+    return jax.lax.cond(
+        (measured.present.sum() < start_size(diagram)) | (fields < 2),
+        lambda: space_filling(key, diagram, allowed, gap, learner.batch),
+        lambda: learner.strategy.choose(key, Choice(diagram, belief, allowed, gap, discount, learner.batch)),
     )
-    return jax.lax.switch(jnp.where(early, 0, branch), [explore, lookahead, uncertain, random])
 
 
 @jax.default_matmul_precision("highest")

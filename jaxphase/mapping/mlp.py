@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+lazy import optax
 
 from jaxphase.mapping.diagram import Belief, Diagram, Measured, by_blocks
 
@@ -23,7 +24,6 @@ class MLP(eqx.Module):
         self, key: PRNGKeyArray, x: Float[Array, "n k"], field: Int[Array, "n"], fields: int
     ) -> eqx.nn.MLP:
         """Train on the rows where `field` is not -1."""
-        import optax  # late, because only this model needs it
 
         target = (field[:, None] == jnp.arange(fields)).astype(jnp.float32)
         seen, count = target.any(0), jnp.maximum(target.sum(), 1)

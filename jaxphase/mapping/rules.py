@@ -91,7 +91,9 @@ def implied_fields(
     sets = members[:, None] ^ jnp.eye(phases, dtype=bool)
     size = sets.sum(2)
     possible = (
-        (size > 0) & (size <= (diagram.components or phases)) & (sets <= sets[..., diagram.parent]).all(2)
+        (size > 0)
+        & (size <= diagram.candidates.max_phases.max())
+        & (sets <= sets[..., diagram.parent]).all(2)
     )
     new = (through(1, known) == 0) & (through(2, known & jnp.tri(fields, k=-1, dtype=bool)) == 0)
     combines = (diagram.combines & known).sum()

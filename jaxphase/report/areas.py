@@ -11,6 +11,7 @@ from jaxphase.geometry.sections import trace
 from jaxphase.report.marks import dots
 from jaxphase.report.panels import Panel
 from jaxphase.report.style import FILLS, INK
+from jaxphase.samples.labels import phases_of
 
 _HATCHES = ("", "///", "...", "\\\\\\", "xx", "||", "--", "++")
 
@@ -84,7 +85,7 @@ def name_in_place(
         across, up = (np.abs(spots[:, None, i] - obstacles[:, i]) / half[i] for i in range(2))
         return np.maximum(across, up).min(1)
 
-    stacked = name.replace("+", "\n+")
+    stacked = "\n+".join(phases_of(name))
     for text, size in dict.fromkeys([(name, usual), (stacked, usual), (stacked, 6.5), (letter, usual)]):
         clear = room(walls, text, size)
         if clear.max() >= 1:

@@ -17,7 +17,7 @@ from jaxphase.report.areas import field_look, fill, name_in_place, outline
 from jaxphase.report.marks import Marks, dots, draw_marks
 from jaxphase.report.panels import Canvas
 from jaxphase.report.style import plain, styled
-from jaxphase.tables import Axes
+from jaxphase.samples.axes import Axes
 
 _KEY_ROWS = 32
 

@@ -1,145 +1,130 @@
-"""The output folder: all files or none, and never over an input."""
+"""The output folder: nothing that the user typed is lost, and nothing of ours goes stale.
 
+summary.json lists the `files` that runs have written there, each with its content's digest and its run's kind.
+"""
+
+import hashlib
+import io
 import json
-import math
 import os
-import re
-import signal
-import tempfile
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from jaxphase import __version__
 from jaxphase.errors import InputError
-from jaxphase.report.page import page
-from jaxphase.report.style import FORMATS, render, styled
-from jaxphase.results.base import Result
+from jaxphase.report.files import csv_bytes, in_use, write_files
 
-_FORMULA = re.compile(r"(?![-+]?[\d.]*(e[-+]?\d+)?$)\s*[-=+@]", re.IGNORECASE)
+SUMMARY = "summary.json"
+# Format 1 listed no files. By a key that only one kind of summary has: that kind, its tables and its figures.
+_FORMAT_1 = {
+    "inferred_fields": ("Phase map", "map next boundaries proposals", "map uncertainty database"),
+    "stray_rows": ("Property boundaries", "fit next", "boundary"),
+    "labels_to_macro_f1": ("Simulated campaign", "curve", "curve map truth campaign"),
+    "recomputed": ("Calculated phase diagram", "grid", "grid"),
+    "percentile": ("Regions from chemical potentials", "regions", "regions union channel-?"),
+    "boundary": ("jaxphase demo", "map next boundaries fit boundary-next", "map uncertainty boundary"),
+}
 
 
-@styled()
-def draw(result: Result) -> dict[str, Figure]:
-    """The result's figures, by file stem."""
-    return import_module(f"jaxphase.report.{result.drawing}").figures(result)
-
-
-def write_result(
-    result: Result, out: Path, *, formats: Sequence[str] = (), inputs: Iterable[Any] = ()
+def write_run(
+    out: Path, kind: str, files: dict[str, bytes], summary: dict[str, Any], inputs: Iterable[Any] = ()
 ) -> list[Path]:
-    """Write a result's tables, figures, summary.json and report.html into `out`.
+    """Write a run's `files` and its summary. Returns their paths, and those of any edited files that were kept.
 
-    A drawing module may also have `animations(result) -> dict[file stem, (caption, GIF content)]`.
+    A file that differs from what we wrote is kept as NAME-edited-DATE. What an earlier run of this `kind`
+    wrote, and this one does not, is removed; the files of other commands stay.
     """
-    if unknown := set(formats) - set(FORMATS):
-        raise InputError(f"--format {unknown.pop()} is unknown. Use {', '.join(FORMATS)}.")
-    files = {f"{stem}.csv": csv_bytes(table) for stem, table in result.tables().items()}
-    images = []
-    for stem, figure in draw(result).items():
-        for suffix in FORMATS:
-            # A format from an earlier run is drawn again, or it would show an old result.
-            if suffix in ("png", *formats) or (out / f"{stem}.{suffix}").exists():
-                files[f"{stem}.{suffix}"] = render(figure, suffix)
-        images.append((str(figure.get_label()), "png", files[f"{stem}.png"]))
-    if animations := getattr(import_module(f"jaxphase.report.{result.drawing}"), "animations", None):
-        for stem, (caption, content) in animations(result).items():
-            files[f"{stem}.gif"] = content
-            images.append((caption, "gif", content))
-    summary = _jsonable({**result.summary(), "version": __version__})
-    files["summary.json"] = (json.dumps(summary, indent=2, allow_nan=False) + "\n").encode()
-    settings = {**summary.get("settings", {}), "seed": summary.get("seed")}
-    files["report.html"] = page(result, images, settings).encode()
-    kept = _edited_proposals(out) if "next.csv" in files else {}
-    return write_files(out, {**kept, **files}, inputs)
+    earlier = _manifest(out)
+    stale = [name for name, entry in earlier.items() if entry["kind"] == kind and name not in files]
+    changes: dict[str, bytes | None] = {}
+    for name in [*files, *stale, *[SUMMARY] * (not earlier)]:
+        content = _content(out / name)
+        if (
+            content is not None
+            and content != files.get(name)
+            and _digest(content) != earlier.get(name, {}).get("sha256")
+        ):
+            changes[_spare_name(out / name)] = content
+    listed = {
+        name: entry for name, entry in earlier.items() if name not in stale and os.path.exists(out / name)
+    }
+    listed |= {name: {"sha256": _digest(content), "kind": kind} for name, content in files.items()}
+    text = (
+        json.dumps(summary | {"format": 2, "files": dict(sorted(listed.items()))}, indent=2, allow_nan=False)
+        + "\n"
+    )
+    return write_files(out, changes | files | dict.fromkeys(stale) | {SUMMARY: text.encode()}, inputs)
 
 
-def _edited_proposals(out: Path) -> dict[str, bytes]:
-    """A copy of next.csv if it changed after the run that wrote it: people type their results there."""
-    proposals, summary = out / "next.csv", out / "summary.json"
-    with suppress(OSError):
-        changed = proposals.stat().st_mtime
-        if not summary.exists() or changed > summary.stat().st_mtime + 1:
-            return {
-                f"next-edited-{datetime.fromtimestamp(changed):%Y%m%d-%H%M%S}.csv": proposals.read_bytes()
-            }
-    return {}
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """A CSV file in which a spreadsheet reads text as text, never as a formula."""
-
-    def quoted(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-    safe = table.rename(columns=quoted)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        if any(quoted(cell) is not cell for cell in safe[name].unique()):
-            safe[name] = safe[name].map(quoted)
-    text = safe.to_csv(index=False, lineterminator="\n")
-    # Excel needs the byte-order mark to show °C and Greek letters.
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes() if os.path.isfile(path) else None
+    except OSError:
+        raise in_use(path) from None
 
 
-def write_files(out: Path, files: dict[str, bytes], inputs: Iterable[Any] = ()) -> list[Path]:
-    """Write every file in full beside its place, and only then move them all in."""
-    targets = [out / name for name in files]
-    sources = [
-        source for source in inputs if isinstance(source, str | os.PathLike) and os.path.exists(source)
+def _spare_name(path: Path) -> str:
+    stem = f"{path.stem}-edited-{datetime.now():%Y%m%d-%H%M%S}"
+    names = (f"{stem}{f'-{n}' * bool(n)}{path.suffix}" for n in range(10**6))
+    return next(name for name in names if not path.with_name(name).exists())
+
+
+def _manifest(out: Path) -> dict[str, dict[str, str]]:
+    """What earlier runs wrote into `out`; nothing, if its summary is absent or not ours."""
+    try:
+        summary = json.loads(_content(out / SUMMARY) or "")
+        entries = summary["files"] if "files" in summary else _format_1(out, summary)
+        return {
+            name: {"sha256": own["sha256"], "kind": own["kind"]}
+            for name, own in entries.items()
+            if name == Path(name).name
+        }
+    except InputError:
+        raise
+    except ValueError, KeyError, TypeError, AttributeError, StopIteration:
+        return {}
+
+
+def _format_1(out: Path, summary: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """Its summary holds the proposals, so their files can be checked. The others are taken to be as written."""
+    kind, tables, figures = next(
+        own for key, own in _FORMAT_1.items() if key in summary and "version" in summary
+    )
+    proposals = {"next.csv": summary.get("map", summary).get("next")}
+    if "boundary" in summary:
+        proposals["boundary-next.csv"] = summary["boundary"]["next"]
+    patterns = [f"{stem}.{suffix}" for stem in figures.split() for suffix in ("png", "svg", "pdf", "gif")]
+    patterns += [
+        "report.html",
+        *(f"{stem}.csv" for stem in tables.split() if stem != "proposals" or summary["settings"]["nimo"]),
     ]
-    for target in targets:
-        if target.is_dir():
-            raise InputError(f"{target} is a folder, where a result belongs. Choose another --out.")
-        if target.exists() and any(target.samefile(source) for source in sources):
-            raise InputError(f"{target} is an input, and a result would replace it. Choose another --out.")
+    contents = {path.name: _content(path) or b"" for pattern in patterns for path in out.glob(pattern)}
+    return {
+        name: {"sha256": _digest(content), "kind": kind}
+        for name, content in contents.items()
+        if name not in proposals or _holds(content, proposals[name])
+    }
+
+
+def _holds(content: bytes, rows: Any) -> bool:
+    """Whether a CSV file has just these rows, to the decimals that were written."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=out) as stage:
-            for name, content in files.items():
-                Path(stage, name).write_bytes(content)
-            with _uninterrupted():
-                for target in targets:
-                    Path(stage, target.name).replace(target)
-    except OSError as fault:
-        raise InputError(f"{out} cannot be written: {fault.strerror}. Choose another --out.") from None
-    return targets
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C and termination until the end of the block."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(number, lambda number, _: received.append(number)) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, handlers, strict=True):
-            signal.signal(number, handler)
-    if received:
-        signal.raise_signal(received[0])
-
-
-def _jsonable(value: Any) -> Any:
-    if isinstance(value, pd.DataFrame):
-        value = value.to_dict("records")
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(name): _jsonable(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value)
+        found = pd.read_csv(io.BytesIO(content))
+        if rows:
+            pd.testing.assert_frame_equal(
+                found,
+                pd.read_csv(io.BytesIO(csv_bytes(pd.DataFrame(rows)))),
+                check_dtype=False,
+                rtol=0,
+                atol=6e-7,
+            )
+    except ValueError, AssertionError:
+        return False
+    return len(found) == len(rows or ())

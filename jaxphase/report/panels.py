@@ -1,17 +1,20 @@
 """Ternary, rectangular and sliced axes for a set of points, in the user's units."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D, Transform
+from matplotlib.ticker import FixedLocator, MaxNLocator
+from matplotlib.transforms import Transform
+lazy from mpltern.ternary import TernaryAxes
 
 from jaxphase.geometry.sections import Section, cut, nearest_section
 from jaxphase.report.style import new_figure, plain
-from jaxphase.tables import Axes
+from jaxphase.samples.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -101,23 +104,37 @@ def _level(axes: Axes, section: Section) -> str:
     return plain(", ".join(parts), 56)
 
 
+def set_scale(axis: Axis, axes: Axes, index: int) -> None:
+    """Give a plot's axis the scale of one column."""
+    if (shift := axes.space.shift(index)) is None:
+        return
+    rescale = axis.axes.set_xscale if isinstance(axis, XAxis) else axis.axes.set_yscale
+    if not shift and not axes.to_value(index, 0.0):
+        rescale("log")
+    else:
+        rescale("function", functions=(partial(axes.warped, index), partial(axes.unwarped, index)))
+        if shift and not axes.to_value(index, 0.0):
+            first = np.ceil(np.log10(axes.to_value(index, 2.9 * shift)))
+            axis.set_major_locator(FixedLocator([0, *10 ** (first + np.arange(30))]))
+    axis.set_major_formatter("{x:g}")
+
+
 def _rectangle(figure: Figure, box: tuple[float, float, float, float], axes: Axes, section: Section) -> Panel:
     ax = figure.add_axes(box)
-    values = axes.to_values(section.points)[:, section.free]
-    low, span = [*values.min(0), 0], [*np.where(np.ptp(values, axis=0) > 0, np.ptp(values, axis=0), 1), 1]
-    ax.set(xlim=(low[0], low[0] + span[0]), ylim=(low[1], low[1] + span[1]))
-    ax.set_xlabel(plain(axes.title(section.free[0])))
-    if len(section.free) == 2:
-        ax.set_ylabel(plain(axes.title(section.free[1])))
-    else:
+    for axis, set_limits, index in zip(
+        (ax.xaxis, ax.yaxis), (ax.set_xlim, ax.set_ylim), section.free, strict=False
+    ):
+        values = axes.to_value(index, section.points[:, index])
+        set_scale(axis, axes, index)
+        set_limits(values.min(), values.max() + (not np.ptp(values)))
+        axis.set_label_text(plain(axes.title(index)))
+    if len(section.free) == 1:
         ax.set_yticks([])
-    return Panel(ax, section, Affine2D().scale(*span[:2]).translate(*low[:2]) + ax.transData)
+    return Panel(ax, section, ax.transAxes)
 
 
 def _ternary(figure: Figure, box: tuple[float, float, float, float], axes: Axes, section: Section) -> Panel:
-    from mpltern.ternary import TernaryAxes
-
-    amounts = axes.to_values(section.points)[:, section.free]
+    amounts = axes.total * section.points[:, section.free]
     total = amounts.sum(1).mean()
     ax = TernaryAxes(figure, box, ternary_sum=total)
     figure.add_axes(ax)
@@ -126,7 +143,7 @@ def _ternary(figure: Figure, box: tuple[float, float, float, float], axes: Axes,
     if least.sum() > 0.15 * total:
         ax.set_ternary_min(*least)
     for axis, column in zip((ax.taxis, ax.laxis, ax.raxis), section.free, strict=True):
-        axis.set_label_text(plain(axes.title(column), 40))
+        axis.set_label_text(plain(axes.title(column, axes.total), 40))
         axis.set_label_position("tick1")
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     ax.tick_params(labelrotation="horizontal", labelsize=8)

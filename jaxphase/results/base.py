@@ -3,11 +3,18 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
+import pandas as pd
+lazy from matplotlib.figure import Figure
+
+from jaxphase import __version__
+from jaxphase.errors import InputError
+from jaxphase.samples.record import Samples
+lazy from jaxphase.report.files import csv_bytes, jsonable
+lazy from jaxphase.report.folder import write_run
+lazy from jaxphase.report.page import Page
+lazy from jaxphase.report.style import FORMATS, render, styled
 
 
 def count(number: int, noun: str) -> str:
@@ -15,15 +22,18 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-class Result:
-    """Subclass as `@dataclass(frozen=True, repr=False)`.
+def reading_tables(samples: Samples, *others: Samples) -> dict[str, pd.DataFrame]:
+    """For the page: how the columns of each table were read, on the axes of the first."""
+    return {
+        f"How {own.reading.table} was read": pd.DataFrame(own.reading.described(samples.axes, own.axes))
+        for own in (samples, *others)
+    }
 
-    `drawing` names a module of `jaxphase.report` with `figures(result) -> dict[file stem, Figure]`, the main
-    figure first. A figure's `set_label` text is its caption on the page.
-    """
+
+class Result:
+    """Subclass as `@dataclass(frozen=True, repr=False)`."""
 
     title: ClassVar[str]
-    drawing: ClassVar[str]
 
     def lines(self) -> list[str]:
         """The few sentences that a person wants to read."""
@@ -33,28 +43,57 @@ class Result:
         """Results, `settings` and `seed`, for summary.json."""
         raise NotImplementedError
 
-    def tables(self) -> "dict[str, pd.DataFrame]":
+    def tables(self) -> dict[str, pd.DataFrame]:
         """The CSV files, by stem."""
         raise NotImplementedError
 
-    def shown(self) -> "dict[str, pd.DataFrame]":
+    def figures(self) -> dict[str, Figure]:
+        """The figures by file stem, the main one first. A figure's `set_label` text is its caption."""
+        raise NotImplementedError
+
+    def animations(self) -> dict[str, tuple[str, bytes]]:
+        """The caption and the content of each GIF file, by stem."""
+        return {}
+
+    def shown(self) -> dict[str, pd.DataFrame]:
         """Short tables for the page, by heading. The first is also printed."""
         return {}
 
-    def plot(self, name: str | None = None) -> "Figure":
+    def plot(self, name: str | None = None) -> Figure:
         """The main figure, or the one whose file is called `name`."""
-        from jaxphase.report.folder import draw
-
-        figures = draw(self)
+        with styled():
+            figures = self.figures()
+        if name is not None and name not in list(figures):
+            raise InputError(f"There is no figure {name!r}. Use one of: {', '.join(figures)}.")
         return figures[name or next(iter(figures))]
 
     def save(
         self, out: str | os.PathLike, *, formats: Sequence[str] = (), inputs: Iterable[Any] = ()
     ) -> list[Path]:
-        """Write what the command writes. `formats` adds `svg` or `pdf`; files in `inputs` are spared."""
-        from jaxphase.report.folder import write_result
+        """Write what the command writes. `formats` adds `svg` or `pdf`; files in `inputs` are spared too."""
+        folder, formats = Path(out), [formats] if isinstance(formats, str) else formats
+        if unknown := set(formats) - set(FORMATS):
+            raise InputError(f"--format {unknown.pop()} is unknown. Use {', '.join(FORMATS)}.")
+        files = {f"{stem}.csv": csv_bytes(table) for stem, table in self.tables().items()}
+        images = []
+        with styled():
+            for stem, figure in self.figures().items():
+                # A format from an earlier run is drawn again, or it would show an old result.
+                for suffix in FORMATS:
+                    if suffix in ("png", *formats) or os.path.exists(folder / f"{stem}.{suffix}"):
+                        files[f"{stem}.{suffix}"] = render(figure, suffix)
+                images.append((str(figure.get_label()), "png", files[f"{stem}.png"]))
+            for stem, (caption, content) in self.animations().items():
+                files[f"{stem}.gif"] = content
+                images.append((caption, "gif", content))
+        summary = jsonable({**self.summary(), "version": __version__})
+        settings = {**summary["settings"], "seed": summary["seed"]}
+        files["report.html"] = self._page(images).whole(settings).encode()
+        read = [settings.get(name) for name in ("table", "candidates", "grid")]
+        return write_run(folder, self.title, files, summary, [*inputs, *read])
 
-        return write_result(self, Path(out), formats=formats, inputs=inputs)
+    def _page(self, images: list[tuple[str, str, bytes]]) -> Page:
+        return Page(self.title, self.lines(), self.shown(), images)
 
     def __repr__(self) -> str:
         first = [
@@ -65,6 +104,5 @@ class Result:
         return "\n".join(self.lines() + first)
 
     def _repr_html_(self) -> str:
-        from jaxphase.report.page import fragment
-
-        return fragment(self, self.plot())
+        figure = self.plot()
+        return self._page([(str(figure.get_label()), "png", render(figure, "png"))]).fragment()

@@ -1,5 +1,6 @@
 """What `find_boundary` and `fit_boundaries` return."""
 
+import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -7,33 +8,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
-from jaxphase.boundary.proposals import propose
-from jaxphase.boundary.search import Partition
-from jaxphase.boundary.sides import regions
+from jaxphase.boundary.from_samples import Boundary, PropertyModel
 from jaxphase.errors import InputError
-from jaxphase.results.base import Result
-from jaxphase.tables import Source, read_table
-from jaxphase.tables.campaign import coincide
-from jaxphase.workflows.pool import Pool
-
-_CHUNK = 20_000
-
-
-@dataclass(frozen=True)
-class Boundary:
-    column: str
-    location: float
-    interval: tuple[float, float]
-    probability: float
-    prior_conflict: bool
-    kind: str
-    slopes: dict[str, float]
-    at: dict[str, float]
-    where: tuple[str, ...]
+from jaxphase.results.base import Result, reading_tables
+from jaxphase.results.predictions import predict
+from jaxphase.samples.candidates import Candidates
+from jaxphase.samples.reading import listing
+from jaxphase.samples.record import Samples
+from jaxphase.tables import Source
+from jaxphase.tables.reader import read_values
+lazy from jaxphase.report.boundary import draw_boundaries
+lazy from jaxphase.results.boundary_views import plan, profile
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class BoundaryFit(Result):
     """The boundaries of a property, a model of it, and what to measure next.
 
@@ -42,43 +32,31 @@ class BoundaryFit(Result):
     """
 
     title = "Property boundaries"
-    drawing = "boundary"
 
-    model: Partition
-    x: np.ndarray
-    y: np.ndarray
+    samples: Samples
+    model: PropertyModel
+    _list_candidates: Callable[[], Candidates]
     settings: dict[str, Any]
     seed: int
-    _make_pool: Callable[[], Pool]
-    row_names: np.ndarray | None = None
     notes: tuple[str, ...] = ()
 
     @cached_property
     def boundaries(self) -> list[Boundary]:
         """Strongest first. There is always one, however unlikely; any further one is likelier than not."""
-        return [self._stated(interface) for interface in self.model.ranked]
+        return list(map(self.model.state, self.model.partition.ranked))
 
-    def _stated(self, interface: Any) -> Boundary:
-        scaled, j, posterior = self.model.scaled, interface.column, interface.posterior
-        slopes = self.model.slopes(interface)
-        where: tuple[str, ...] = ()
-        if interface.parent:
-            parent = self._stated(self.model.interfaces[interface.parent[0]])
-            where = (*parent.where, f"{parent.column} {'<>'[interface.parent[1]]} {parent.location:.4g}")
-        location, low, high = scaled.to_user(
-            np.array([interface.location, *posterior.interval], float), j
-        ).tolist()
-        return Boundary(
-            scaled.columns[j],
-            location,
-            (low, high),
-            interface.probability,
-            bool(posterior.prior_conflict),
-            "kink" if posterior.kink > 0.5 else "jump",
-            {scaled.columns[k]: s for k, s in slopes.items()},
-            {scaled.columns[k]: float(scaled.to_user(interface.pivot)[k]) for k in slopes},
-            where,
-        )
+    @property
+    def response(self) -> str:
+        return self.model.partition.scaled.response
+
+    @property
+    def x(self) -> np.ndarray:
+        """The measured rows' inputs, (rows, columns)."""
+        return self.model.inputs.values(self.samples.points[self.samples.measured])
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.samples.properties[self.response][self.samples.measured]
 
     @property
     def location(self) -> float:
@@ -99,7 +77,7 @@ class BoundaryFit(Result):
     @cached_property
     def strays(self) -> np.ndarray:
         """Which measurements count for little, because their neighbours contradict them."""
-        return self.model.predictor.strays()
+        return self.model.strays()
 
     def predict(self, at: Source | np.ndarray | list | float) -> pd.DataFrame:
         """The property at new points: a table with the input columns, or an array in their order.
@@ -107,71 +85,73 @@ class BoundaryFit(Result):
         `predicted`, `sd` and the 90% band from `lower` to `upper` describe the property itself, averaged
         over where the boundaries are. `reading_sd` adds one measurement's noise. `region` counts from 1.
         """
-        scaled, index = self.model.scaled, None
-        if isinstance(at, pd.DataFrame | str) or hasattr(at, "__fspath__"):
-            table = read_table(at)  # type: ignore[arg-type]
-            values = np.column_stack([table.numbers(table.column(c), dash=0.0) for c in scaled.columns])
-            index = table.frame.index
+        inputs, index = self.model.inputs, None
+        if isinstance(at, pd.DataFrame | str | os.PathLike):
+            values, index = read_values(at, inputs.axes, inputs.columns)
         else:
-            values = np.asarray(at, float)
+            try:
+                values = np.asarray(at, float)
+            except TypeError, ValueError:
+                values = np.full(1, np.nan)
             values = (
                 values.reshape(-1, 1)
-                if len(scaled.columns) == 1 and values.ndim < 2
+                if len(inputs.columns) == 1 and values.ndim < 2
                 else np.atleast_2d(values)
             )
-        if values.shape[1:] != (len(scaled.columns),) or not np.isfinite(values).all():
-            raise InputError(f"Give a finite number for each of {', '.join(scaled.columns)} in every row.")
-        points, parts = scaled.to_unit(values), [np.zeros((5, 0))]
-        for start in range(0, len(points), _CHUNK):
-            mixture = self.model.predictor(points[start : start + _CHUNK])
-            mean, variance = mixture.moments()
-            noisy = variance + np.sum(mixture.weight * mixture.noise, axis=0)
-            parts.append(
-                np.stack([mean, mixture.quantile(0.05), mixture.quantile(0.95), variance**0.5, noisy**0.5])
+        if values.shape[1:] != (len(inputs.columns),) or not np.isfinite(values).all():
+            raise InputError(f"Give a finite number for each of {', '.join(inputs.columns)} in every row.")
+        if (inputs.coordinates(values) == -300).any():
+            raise InputError(
+                "A column on a log scale needs values above zero. Give those, or fit with linear=."
             )
-        mean, lower, upper, sd, noisy = scaled.spread * np.hstack(parts)
-        known = np.unique(regions(self.model.drawn_interfaces, scaled.x, drawn=False))
-        region = np.searchsorted(known, regions(self.model.drawn_interfaces, points, drawn=False)[0]) + 1
-        columns = {"predicted": mean + scaled.mean, "sd": sd, "lower": lower + scaled.mean}
-        return pd.DataFrame(
-            {**columns, "upper": upper + scaled.mean, "reading_sd": noisy, "region": region}, index
-        )
+        found = predict(self.model.partition, self.model.to_unit(values))
+        return found if index is None else found.set_axis(index)
 
     @cached_property
-    def pool(self) -> Pool:
-        return self._make_pool()
+    def candidates(self) -> Candidates:
+        return self._list_candidates()
 
     @cached_property
     def fit(self) -> pd.DataFrame:
         """The predictions at the measured rows, and then at the candidates."""
-        scaled, count = self.model.scaled, len(self.pool.values)
-        values = np.vstack([self.x, self.pool.values])
-        given = pd.DataFrame(values, columns=list(scaled.columns))
-        given[scaled.response] = np.append(self.y, np.full(count, np.nan))
+        count = len(self.candidates.rows)
+        values = np.vstack([self.x, self.model.inputs.values(self.candidates.points[self.candidates.rows])])
+        given = pd.DataFrame(values, columns=list(self.model.inputs.columns))
+        given[self.response] = np.append(self.y, np.full(count, np.nan))
         return _beside(
             given, self.predict(values).assign(stray=np.append(self.strays, np.zeros(count, bool)))
         )
 
     @cached_property
+    def _chosen(self) -> np.ndarray:
+        return self.model.choose(self.candidates, self.settings["goal"], self.settings["batch"])
+
+    @property
+    def _proposed(self) -> np.ndarray:
+        return self.model.inputs.values(self.candidates.points[self._chosen])
+
+    @cached_property
     def next(self) -> pd.DataFrame:
         """The experiments to do next, best first."""
-        waiting = np.vstack([self.pool.pending, self.pool.failed])
-        free = np.flatnonzero(self.pool.allowed & ~coincide(self.pool.values, np.vstack([self.x, waiting])))
-        chosen = free[
-            propose(
-                self.model, self.pool.values[free], waiting, self.settings["goal"], self.settings["batch"]
-            )
-        ]
-        return _beside(
-            self.pool.rows.iloc[chosen], self.predict(self.pool.values[chosen])[["predicted", "sd"]]
-        )
+        rows = self.candidates.frame.iloc[np.searchsorted(self.candidates.rows, self._chosen)]
+        return _beside(rows, self.predict(self._proposed)[["predicted", "sd"]])
+
+    @property
+    def _stray_rows(self) -> np.ndarray:
+        return self.samples.row_names[self.samples.measured][self.strays]
+
+    def figures(self) -> dict[str, Figure]:
+        above = plan(self.model, self.x, self._proposed) if len(self.model.inputs.columns) > 1 else None
+        return {"boundary": draw_boundaries(profile(self.model, self.y, self._proposed), above)}
 
     def lines(self) -> list[str]:
-        scaled, first = self.model.scaled, self.boundaries[0]
-        lines = [f"{scaled.response} against {', '.join(scaled.columns)}, from {len(self.y):,} measurements."]
-        if not self.model.has_posterior:
+        first, partition = self.boundaries[0], self.model.partition
+        lines = [
+            f"{self.response} against {', '.join(self.model.inputs.columns)}, from {len(self.y):,} measurements."
+        ]
+        if not partition.has_posterior:
             lines += [
-                f"Split by {self.model.method}: {_place(found, 'between readings at')}."
+                f"Split by {self.model.partition.method}: {_place(found, 'between readings at')}."
                 for found in self.boundaries
             ]
         elif first.probability < 0.5:
@@ -191,31 +171,26 @@ class BoundaryFit(Result):
             lines.append(
                 f"The data disagree with the prior on {column}: a boundary lies over three widths from it."
             )
-        if self.strays.any():
-            names = (np.arange(len(self.y)) if self.row_names is None else self.row_names)[self.strays]
-            listed = ", ".join(map(str, names[:10])) + (
-                f" and {len(names) - 10} more" if len(names) > 10 else ""
-            )
+        if len(rows := self._stray_rows):
             lines.append(
-                f"Stray, so given little weight and worth repeating: row{'s' * (len(names) > 1)} {listed}."
+                f"Stray, so given little weight and worth repeating: row{'s' * (len(rows) > 1)} {listing(rows, 10)}."
             )
         if self.settings["batch"] and not len(self.next):
             lines.append("No candidate is left to propose. Add blank rows, or change --step or --range.")
-        return [*lines, *self.notes]
+        return [*lines, *self.notes, *self.samples.reading.lines(self.samples.axes)]
 
     def summary(self) -> dict[str, Any]:
         return {
             "boundaries": [asdict(found) for found in self.boundaries],
             "measurements": len(self.y),
-            "stray_rows": np.flatnonzero(self.strays)
-            if self.row_names is None
-            else self.row_names[self.strays],
+            "stray_rows": self._stray_rows,
             "next": self.next,
+            "reading": self.samples.reading.summary(self.samples.axes),
             "notes": self.notes,
             "settings": {
-                "x": self.model.scaled.columns,
-                "y": self.model.scaled.response,
-                "method": self.model.method,
+                "x": self.model.inputs.columns,
+                "y": self.response,
+                "method": self.model.partition.method,
             }
             | self.settings,
             "seed": self.seed,
@@ -226,8 +201,8 @@ class BoundaryFit(Result):
 
     def shown(self) -> dict[str, pd.DataFrame]:
         aim = {"boundary": "locate the boundary", "max": "maximise", "min": "minimise"}[self.settings["goal"]]
-        subject = f" {self.model.scaled.response}" * (self.settings["goal"] != "boundary")
-        return {f"Next, to {aim}{subject}": self.next}
+        subject = f" {self.response}" * (self.settings["goal"] != "boundary")
+        return {f"Next, to {aim}{subject}": self.next} | reading_tables(self.samples)
 
 
 def _beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

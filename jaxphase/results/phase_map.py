@@ -6,30 +6,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
+from jaxphase.calphad.comparison import Comparison
 from jaxphase.geometry.sections import Section, cut, trace
-from jaxphase.results.base import Result, count
-from jaxphase.tables import Axes
-from jaxphase.tables.campaign import Sheet
-from jaxphase.tables.labels import FAILED, PENDING
-from jaxphase.workflows.belief import Belief
-from jaxphase.workflows.survey import Survey
+from jaxphase.mapping.rounds import FieldMap
+from jaxphase.results.base import Result, count, reading_tables
+from jaxphase.samples.candidates import Candidates
+from jaxphase.samples.reading import NOT_MODELLED, listing
+from jaxphase.samples.record import CANDIDATE, FAILED, MEASURED, PENDING, Samples
+lazy from jaxphase.report.diagram import draw_fields, draw_values
+lazy from jaxphase.report.marks import Marks
+lazy from jaxphase.report.style import new_figure, plain
 
 # A measurement is worth repeating when its label is more than this likely to be wrong.
 DOUBTFUL = 0.5
 UNKNOWN = "unknown"
-
-
-@dataclass(frozen=True)
-class Pool:
-    """The points that are mapped, and which of them are listed as candidates."""
-
-    axes: Axes
-    points: np.ndarray
-    rows: np.ndarray  # the listed points, in increasing order
-    frame: pd.DataFrame  # their rows, in the user's columns
-    positions: np.ndarray  # each point's zero-based row in its table
-    headers: dict[str, Any]  # a DataFrame's own headers, where tidying changed them
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,63 +29,84 @@ class PhaseMap(Result):
     """A phase diagram and the next experiments. `plot("uncertainty")` draws how sure it is."""
 
     title = "Phase map"
-    drawing = "map"
 
-    sheet: Sheet
-    known: np.ndarray  # the rows of `sheet` that hold a result
-    labels: np.ndarray  # those results
-    pool: Pool
-    open: int  # candidates that could be proposed
-    survey: Survey
-    belief: Belief | None
-    notes: tuple[str, ...]
+    samples: Samples
+    listed: Samples | None  # the user's own list of candidates
+    candidates: Candidates
+    fitted: FieldMap
+    comparison: Comparison | None
     settings: dict[str, Any]
     seed: int
+
+    def __post_init__(self) -> None:
+        if clash := {"probability", "uncertainty", "phases"} & set(self.samples.axes.columns):
+            raise self.samples.error(
+                f"the map needs the name {clash.pop()!r} for itself. Rename that column."
+            )
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """What was seen in each measured sample."""
+        return self.samples.labels[self.samples.measured]
+
+    @property
+    def notes(self) -> list[str]:
+        """Readings of the tables that may not be what their owner meant."""
+        notes = [*self.samples.reading.notes, *self.candidates.notes]
+        if self.listed is not None:
+            notes += self.listed.reading.notes
+            if blank := len(self.samples.at(CANDIDATE)):
+                notes.append(
+                    f"{count(blank, 'row')} without a label left out, because candidates were given."
+                )
+        if unused := self.samples.reading.having(NOT_MODELLED):
+            notes.append(f"If the phases depend on {listing(unused, 3)}, give --conditions '{unused[0]}'.")
+        return list(dict.fromkeys(notes)) + (self.comparison.notes if self.comparison else [])
 
     @cached_property
     def map(self) -> pd.DataFrame:
         """One row per candidate: its own columns, `phases`, `probability` and `uncertainty`."""
-        rows = self.pool.rows
-        frame = self.pool.frame.assign(
-            phases=np.array([*self.fields, UNKNOWN], object)[self.survey.field[rows]],
-            probability=self.survey.probability[rows],
-            uncertainty=self.survey.uncertainty[rows],
+        rows = self.candidates.rows
+        frame = self.candidates.frame.assign(
+            phases=np.array([*self.fields, UNKNOWN], object)[self.fitted.field[rows]],
+            probability=self.fitted.probability[rows],
+            uncertainty=self.fitted.uncertainty[rows],
         )
-        if self.belief:
-            frame["database"] = self.belief.candidates[rows]
-        return frame.rename(columns=self.pool.headers) if self.pool.headers else frame
+        if self.comparison:
+            frame["database"] = self.comparison.candidates[rows]
+        return self._as_given(frame)
 
     @cached_property
     def next(self) -> pd.DataFrame:
         """The rows of `map` to measure next, best first."""
-        return self.map.iloc[np.searchsorted(self.pool.rows, self.survey.next)]
+        return self.map.iloc[np.searchsorted(self.candidates.rows, self.fitted.next)]
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return self.survey.fields
+        return self.fitted.fields
 
     @property
     def expected_accuracy(self) -> float:
         """The share of the map that should be right."""
-        return self.survey.expected_accuracy
+        return self.fitted.expected_accuracy
 
     @property
     def settled(self) -> bool:
         """Whether more experiments will add little."""
-        return bool(self.survey.settled)
+        return bool(self.fitted.settled)
 
     @cached_property
     def field_table(self) -> pd.DataFrame:
         """Each field that is measured or on the map, with its share of the map."""
-        sizes = np.bincount(self.survey.field + 1, minlength=len(self.fields) + 1)[1:]
+        sizes = np.bincount(self.fitted.field + 1, minlength=len(self.fields) + 1)[1:]
         table = pd.DataFrame(
             {
                 "phases": np.array(self.fields, object),
                 "measurements": np.array(
                     [np.count_nonzero(self.labels == name) for name in self.fields], int
                 ),
-                "share": sizes / max(len(self.pool.points), 1),
-                "inferred": np.asarray(self.survey.inferred, bool),
+                "share": sizes / max(len(self.candidates.points), 1),
+                "inferred": np.asarray(self.fitted.inferred, bool),
             }
         )
         return table[(sizes > 0) | ~table.inferred].sort_values("share", ascending=False, kind="stable")
@@ -106,35 +119,35 @@ class PhaseMap(Result):
     @cached_property
     def doubtful(self) -> np.ndarray:
         """Positions among the measurements of those worth repeating, most doubtful first."""
-        order = np.argsort(-self.survey.doubt, kind="stable")
-        return order[self.survey.doubt[order] > DOUBTFUL]
+        order = np.argsort(-self.fitted.doubt, kind="stable")
+        return order[self.fitted.doubt[order] > DOUBTFUL]
 
     @property
     def repeat(self) -> pd.DataFrame:
         """Measurements worth repeating, with the chance that each label is wrong."""
-        return self._measurements(self.doubtful).assign(doubt=self.survey.doubt[self.doubtful])
+        return self._measurements(self.doubtful).assign(doubt=self.fitted.doubt[self.doubtful])
 
     @property
     def disagreements(self) -> pd.DataFrame:
         """Measurements that differ from the database, with what it expected."""
-        if not self.belief:
+        if not self.comparison:
             return self._measurements(np.empty(0, int)).assign(database="")
-        return self._measurements(self.belief.differs).assign(
-            database=self.belief.measured[self.belief.differs]
+        return self._measurements(self.comparison.differs).assign(
+            database=self.comparison.measured[self.comparison.differs]
         )
 
     @cached_property
     def overruled(self) -> np.ndarray:
         """Where the map departs from the database."""
-        if not self.belief:
-            return np.zeros(len(self.pool.points), bool)
-        mapped = np.array([*self.fields, UNKNOWN], object)[self.survey.field]
-        return (mapped != self.belief.candidates) & (self.belief.candidates != "")
+        if not self.comparison:
+            return np.zeros(len(self.candidates.points), bool)
+        mapped = np.array([*self.fields, UNKNOWN], object)[self.fitted.field]
+        return (mapped != self.comparison.candidates) & (self.comparison.candidates != "")
 
     @cached_property
     def sections(self) -> list[Section]:
         """The planes that figures and `boundaries` show."""
-        return cut(self.pool.axes.space, self.pool.points) if len(self.pool.points) else []
+        return cut(self.samples.axes.space, self.candidates.points) if len(self.candidates.points) else []
 
     @cached_property
     def boundaries(self) -> pd.DataFrame:
@@ -142,14 +155,14 @@ class PhaseMap(Result):
         lines = [
             line
             for section in self.sections
-            for line in trace(section, self.survey.field, self.survey.uncertainty)
+            for line in trace(section, self.fitted.field, self.fitted.uncertainty)
         ]
         sizes = [len(vertices) for _, _, vertices in lines]
         names = np.array(self.fields, object)
         sides = np.repeat(np.array([line[:2] for line in lines], int).reshape(-1, 2), sizes, axis=0)
-        frame = self.pool.axes.frame(np.vstack([self.pool.points[:0], *(line[2] for line in lines)])).round(
-            10
-        )
+        frame = self.samples.axes.frame(
+            np.vstack([self.candidates.points[:0], *(line[2] for line in lines)])
+        ).round(10)
         number = np.repeat(np.arange(len(lines)) + 1, sizes)
         about = pd.DataFrame({"line": number, "field_a": names[sides[:, 0]], "field_b": names[sides[:, 1]]})
         return pd.concat([about, frame], axis=1)
@@ -157,20 +170,29 @@ class PhaseMap(Result):
     @property
     def proposals(self) -> pd.DataFrame:
         """`next` as NIMO's proposals.csv: each zero-based row index, then the coordinates."""
-        chosen = self.pool.frame.iloc[np.searchsorted(self.pool.rows, self.survey.next)]
-        table = chosen[[column for column in chosen.columns if column in self.pool.axes.columns]].copy()
-        table.insert(0, "actions", self.pool.positions[self.survey.next])
+        chosen = self.candidates.frame.iloc[np.searchsorted(self.candidates.rows, self.fitted.next)]
+        table = chosen[self._coordinates].copy()
+        source = self.candidates.source
+        table.insert(
+            0,
+            "actions",
+            self.fitted.next
+            if source is None or source.origin is None
+            else source.origin.positions[self.fitted.next],
+        )
         return table
 
     def lines(self) -> list[str]:
-        axes = self.pool.axes
-        measured = int(self.known.sum())
-        states = [f"{n} {state}" for state in (PENDING, FAILED) if (n := (self.sheet.labels == state).sum())]
+        axes = self.samples.axes
+        measured = len(self.labels)
+        states = [
+            f"{n} {state}" for state in (PENDING, FAILED) if (n := (self.samples.status == state).sum())
+        ]
         names = [axes.title(i) if column else axes.space.names[i] for i, column in enumerate(axes.columns)]
         done = ", ".join([count(measured, "measurement"), *states])
-        lines = [f"{done} and {count(len(self.pool.rows), 'candidate')} over {', '.join(names)}."]
+        lines = [f"{done} and {count(len(self.candidates.rows), 'candidate')} over {', '.join(names)}."]
         seen = len(set(self.labels))
-        if not len(self.pool.points):
+        if not len(self.candidates.points):
             pass
         elif not self.fields:
             lines.append("Nothing is measured yet, so the first experiments are spread evenly.")
@@ -184,43 +206,51 @@ class PhaseMap(Result):
             )
         if self.inferred:
             lines.append(f"Inferred, but not yet seen: {', '.join(self.inferred)}.")
-        if self.belief and measured and len(self.pool.points):
+        if self.comparison and measured and len(self.candidates.points):
             lines.append(
-                f"{self.belief.database} disagrees with {len(self.belief.differs)} of the measurements, "
+                f"{self.comparison.database} disagrees with {len(self.comparison.differs)} of the measurements, "
                 f"and with {self.overruled.mean():.0%} of the map."
             )
         if len(self.doubtful):
             rows = ", ".join(map(str, self.repeat["row"].iloc[:10]))
             lines.append(f"Worth repeating, as the label disagrees with its neighbours: row {rows}.")
-        if not self.open:
+        if not self.candidates.allowed.any():
             limited = " within the limits" if self.settings["range"] else ""
             lines.append(f"There is nothing left to measure: no untried candidate remains{limited}.")
         elif self.settled:
             lines.append("More experiments will add little.")
-        return lines + list(self.notes)
+        return (
+            lines
+            + self.notes
+            + [line for own in self._tables_read for line in own.reading.lines(axes, own.axes)]
+        )
 
     def summary(self) -> dict[str, Any]:
-        axes = self.pool.axes
+        axes = self.samples.axes
         return {
             "components": axes.space.components,
             "conditions": axes.space.conditions,
-            "measured": self.known.sum(),
-            "pending": np.count_nonzero(self.sheet.labels == PENDING),
-            "failed": np.count_nonzero(self.sheet.labels == FAILED),
-            "candidates": len(self.pool.rows),
+            "measured": len(self.labels),
+            "pending": np.count_nonzero(self.samples.status == PENDING),
+            "failed": np.count_nonzero(self.samples.status == FAILED),
+            "candidates": len(self.candidates.rows),
             "fields": self.field_table,
             "inferred_fields": self.inferred,
             "expected_accuracy": self.expected_accuracy,
             "settled": self.settled,
             "repeat": self.repeat,
             "next": self.next,
-            "database": self.belief
+            "database": self.comparison
             and {
-                "names": self.belief.names,
-                "unmatched": self.belief.unmatched,
+                "names": self.comparison.names,
+                "unmatched": self.comparison.unmatched,
                 "disagreements": self.disagreements,
                 "share_overruled": self.overruled.sum() / max(len(self.overruled), 1),
             },
+            "reading": self.samples.reading.summary(axes),
+            "candidates_reading": None
+            if self.listed is None
+            else self.listed.reading.summary(axes, self.listed.axes),
             "notes": self.notes,
             "settings": self.settings,
             "seed": self.seed,
@@ -236,9 +266,7 @@ class PhaseMap(Result):
         return {**tables, "proposals": self.proposals} if self.settings["nimo"] else tables
 
     def shown(self) -> dict[str, pd.DataFrame]:
-        columns = [
-            self.pool.headers.get(c, c) for c in self.pool.frame.columns if c in self.pool.axes.columns
-        ]
+        columns = self._as_given(self.candidates.frame.iloc[:0][self._coordinates]).columns
         chosen = self.next[[*columns, "phases", "probability"]].rename(columns={"phases": "expected phases"})
         chosen.insert(0, "#", np.arange(len(chosen)) + 1, allow_duplicates=True)
         fields = self.field_table
@@ -253,12 +281,78 @@ class PhaseMap(Result):
             ),
             "Worth repeating": self.repeat.round({"doubt": 2}),
             "Where experiment and database disagree": self.disagreements,
-        }
+        } | reading_tables(*self._tables_read)
+
+    @property
+    def _tables_read(self) -> list[Samples]:
+        return [self.samples] if self.listed is None else [self.samples, self.listed]
+
+    @property
+    def _coordinates(self) -> list[str]:
+        """The candidates' columns that are axes."""
+        return [column for column in self.candidates.frame if column in self._tables_read[-1].axes.columns]
+
+    def _as_given(self, frame: pd.DataFrame) -> pd.DataFrame:
+        origin = self._tables_read[-1].origin
+        return frame if origin is None else origin.as_given(frame)
 
     def _measurements(self, positions: np.ndarray) -> pd.DataFrame:
         """Some of the measurements, each with its row in the user's table."""
-        rows = np.flatnonzero(self.known)[positions]
-        frame = self.sheet.axes.frame(self.sheet.points[rows]).assign(phases=self.labels[positions])
+        rows = np.flatnonzero(self.samples.measured)[positions]
+        frame = self.samples.axes.frame(self.samples.points[rows]).assign(phases=self.labels[positions])
         frame = frame.rename(columns={"row": "row (axis)"})
-        frame.insert(0, "row", [self.sheet.table.row_name(row) for row in rows])
+        frame.insert(0, "row", self.samples.row_names[rows])
         return frame
+
+    def figures(self) -> dict[str, Figure]:
+        samples, pool, fitted = self.samples, self.candidates, self.fitted
+        if not len(pool.points):
+            empty = new_figure(4, 1)
+            empty.text(0.5, 0.5, "There are no candidates to map.", ha="center")
+            return {"map": empty, "uncertainty": empty}
+
+        measured = samples.at(MEASURED)
+        points = {
+            "measured": measured,
+            PENDING: samples.at(PENDING),
+            FAILED: samples.at(FAILED),
+            "worth repeating": measured[self.doubtful],
+            "next": pool.points[fitted.next],
+        }
+        seen = np.array([fitted.fields.index(label) for label in self.labels], int)
+        marks = Marks({kind: group for kind, group in points.items() if len(group)}, seen)
+        common: dict[str, Any] = {
+            "marks": marks,
+            "uncertainty": fitted.uncertainty,
+            "sections": self.sections,
+        }
+        fields = draw_fields(
+            samples.axes, pool.points, fitted.field, fitted.fields, inferred=fitted.inferred, **common
+        )
+        caption = "The likeliest field at each point. Measurements have the colour of what was seen."
+        if self.inferred:
+            caption += " A name with a question mark is inferred, not yet seen."
+        if self.sections[0].fixed:
+            caption += " Points are drawn on the nearest slice."
+        fields.set_label(caption)
+        doubt = draw_values(
+            samples.axes,
+            pool.points,
+            fitted.uncertainty,
+            "uncertainty",
+            limits=(0, 1),
+            index=fitted.field,
+            **common,
+        )
+        doubt.set_label("Where the map is unsure. Numbers give the order of the next experiments.")
+        drawn = {"map": fields, "uncertainty": doubt}
+        if comparison := self.comparison:
+            names = list(dict.fromkeys([*fitted.fields, *filter(None, comparison.candidates)]))
+            index = pd.Index(names).get_indexer(comparison.candidates)
+            marks = Marks({"measured": measured, "differs from database": measured[comparison.differs]}, seen)
+            title = plain(comparison.database)
+            drawn["database"] = draw_fields(
+                samples.axes, pool.points, index, names, marks=marks, title=title, sections=self.sections
+            )
+            drawn["database"].set_label("The database's own diagram, with the measurements that disagree.")
+        return drawn

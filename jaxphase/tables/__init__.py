@@ -1,8 +1,12 @@
-"""Users' tables: files and DataFrames in, checked numbers, axes and labels out."""
+"""Users' tables: files and DataFrames in, the sample record out.
 
-from jaxphase.tables.axes import Axes
-from jaxphase.tables.columns import find_axes
-from jaxphase.tables.read import Source, read_table
+A table passes once through `files` (cells), `layout` (header and body), `roles` (each column's meaning) and
+`reader` (the record).
+"""
+
+from jaxphase.tables.files import Source, read_table
+from jaxphase.tables.reader import find_axes, read_campaign, read_curve
+from jaxphase.tables.roles import Columns
 from jaxphase.tables.table import Table
 
-__all__ = ["Axes", "Source", "Table", "find_axes", "read_table"]
+__all__ = ["Columns", "Source", "Table", "find_axes", "read_campaign", "read_curve", "read_table"]

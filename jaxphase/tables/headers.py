@@ -1,113 +1,217 @@
-"""What a header says: a name and a unit."""
+"""What a header says by itself: a name, a unit, and what it is a measure of."""
 
 import re
-from functools import cache, lru_cache
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
 
+from jaxphase.samples import units
+from jaxphase.samples.formulas import elements, elements_in
 from jaxphase.tables.cells import tidy
 
-_AMOUNT = (
-    r"(?:(?P<basis>at|atom|atomic|mol|mole|molar|wt|weight|mass)[ ._-]*)?"
-    r"(?P<share>%|pct\b|percent\b|per cent\b|fraction\b|frac\b\.?)"
-)
-_AMOUNT_UNIT = re.compile(rf"(?<![a-z]){_AMOUNT}|(?<![a-z])(?P<bare>wt|at)\.?(?=[)\]]?$)", re.IGNORECASE)
-_PREFIXED = re.compile(r"(?P<prefix>[xw])(?:_(?P<a>.+)| ?[(\[](?P<b>.+)[)\]]| (?P<c>\w+))", re.IGNORECASE)
-_DEGREES = re.compile(r"(?:°|deg(?:rees?)?\.?|o)? ?(k|kelvin|c|celsius|f|fahrenheit)", re.IGNORECASE)
-_TEMPERATURE = re.compile(r"(?:temperature|temp\.?|t(?![a-z]))(?: in\b)?(?P<unit>.*)", re.IGNORECASE)
-_SERIAL = re.compile(
-    r"(unnamed.*|column \d+|#|n[or]\.?|number|index|row|actions|seed"
-    r"|(sample|run|entry|exp|experiment|specimen|alloy|batch)?[ _]?(id|n[or]\.?|number|#)?)",
+
+class Kind(Enum):
+    ELEMENT = auto()  # surely an amount of an element, or of anything headed x_NAME
+    SYMBOL = auto()  # a bare element symbol that also stands for a quantity: P, N, Tc
+    FORMULA = auto()  # `Y2O3 (mol%)` or `NaCl`
+    SUBSTANCE = auto()  # any other name with a unit such as wt%
+    TEMPERATURE = auto()
+    PRESSURE = auto()
+    SERIAL = auto()  # it names or numbers the rows
+    LABEL = auto()
+    FRACTION = auto()  # a phase's share of its sample
+    IN_PHASE = auto()  # a component's amount in one phase
+    RESULT = auto()  # a property, an uncertainty or a note: never an axis unless it is asked for
+    OTHER = auto()
+
+
+AMOUNTS = (Kind.ELEMENT, Kind.SYMBOL, Kind.FORMULA, Kind.SUBSTANCE)
+
+
+@dataclass(frozen=True)
+class Header:
+    text: str
+    name: str  # without the unit
+    unit: str
+    kind: Kind
+    substance: str = ""  # what it is an amount of, if it can be one
+    variant: str = ""  # which amount: `nominal`, `eds`
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """What an option may call the column, the most exact first."""
+        short = {Kind.TEMPERATURE: ("T", "temp", "temperature"), Kind.PRESSURE: ("P", "pressure")}.get(
+            self.kind, ()
+        )
+        return tuple(
+            filter(
+                None, (self.text, self.name, self.substance, self.substance and f"x_{self.substance}", *short)
+            )
+        )
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.IGNORECASE)
+
+
+_PREFIXED = re.compile(
+    r"(?P<prefix>[xw])(?P<percent>%?)(?:_(?P<a>.+)| ?[(\[](?:\*,)?(?P<b>[^)\]]+)[)\]]| (?P<c>\w+))",
     re.IGNORECASE,
 )
-_PUNCTUATION = " _,/:()[]"
+_BRACKETS = re.compile(r"(?P<name>.+?)[ _,]*[(\[](?P<unit>(?:[^()\[\]]|\([^()]*\))*)[)\]]")
+_SUFFIX = re.compile(
+    r"(?P<name>.+?)(?: in | ?/ ?|, ?|[ _]|(?=[°℃]))(?P<unit>(?:deg(?:rees?)?\.?[ _])?[^ _/,]+)"
+)
+_PLAIN_UNIT = re.compile(r"h|hrs?|hours|min|s|sec|days|[mμµun]?M|[mk]?g|[mμµun]m|k?Oe|m?T|k?V")
+_SERIAL = re.compile(
+    r"unnamed.*|column \d+|#|n[or]\.?|number|index|row|actions|seed|name|code|(sample|run|entry|exp|experiment"
+    r"|specimen|alloy|batch|heat|lot|ingot|couple)?[ _]?(id|n[or]\.?|number|name|code|#)?",
+    re.IGNORECASE,
+)
+_LABEL = re.compile(
+    r"phases?(\(s\))?|phase[ _]?\d|(main|major|minor|primary|secondary|second|third|\d(st|nd|rd|th))[ _]phases?",
+    re.IGNORECASE,
+)
+_TEMPERATURE = re.compile(
+    r"(?i:t|temp\.?)|(?:T|Temp)[_ -]\w[\w .-]*|.*(?<![a-zA-Z])(?i:temp|temperatur[ea]?)(?![a-z]).*"
+)
+_RESULT = _words(
+    r"err(or)?s?|sd|std|stdev|e\.?s\.?d|dev(iation)?|unc(ertainty)?|sigma|σ|±|total|sum|notes?|comments?|remarks?"
+    r"|date|year|stamp|doi|ref(erence)?|hardness|h[vb]\d*|hrc|strength|uts|modulus|elongation|porosity|yield|loss"
+    r"|conversion|probability|uncertainty|predicted|lattice|liquidus|solidus|solvus|melting|curie|onset|peak"
+    r"|transition|undercooling|t[ _]?(c|m|g|n|liq|sol)|[Δd]T|rwp|gof"
+)
+_VARIANT = _words(
+    r"nom(inal|\.)?|target|aim|planned|design(ed)?|weighed|eds|edx|edax|wds|epma|icp|oes|xrf|xps|meas(ured|\.)?"
+    r"|actual|analy[sz]ed|real|exp(erimental)?|overall|bulk"
+)
+_FILLER = _words(r"content|conc(entration|\.)?|amount|composition|of|in$")
+# Symbols that also stand for pressure, a count, a Curie point, Reynolds' number and so on.
+_ALSO_QUANTITY = re.compile("[A-Za-z]|Tc|Tm|Tb|Ra|Re|RH|Pr|Sr|Hf")
 
 
-@cache
-def atomic_masses() -> dict[str, float]:
-    """g/mol by symbol, up to californium: past it, `No`, `Ts` and the like mean something else."""
-    import periodictable
-
-    return {element.symbol: element.mass for element in periodictable.elements if 1 <= element.number <= 98}
-
-
-@lru_cache(maxsize=4096, typed=True)
-def key(header: object) -> str:
-    """A header without case, spacing or underscores."""
-    return re.sub("[ _]", "", tidy(header)).casefold()
-
-
-def without_unit(header: str) -> str:
-    """`HV (kgf/mm2)` as `HV`."""
-    return re.sub(r"[ _]*[(\[].*[)\]]$", "", header)
-
-
-def is_serial(header: str) -> bool:
-    """Whether a column only numbers the rows."""
-    return _SERIAL.fullmatch(header) is not None
-
-
-def is_label(header: str) -> bool:
-    return key(header) in ("phase", "phases")
-
-
-def amount_unit(text: str) -> str:
-    """`at%`, `wt%`, `%`, `at`, `wt`, `fraction` or "", as `text` states it."""
-    matches = list(_AMOUNT_UNIT.finditer(text.replace("_", " ")))
-    if not matches:
-        return ""
-    match = max(matches, key=lambda found: bool(found["basis"]))
-    basis = (match["basis"] or match["bare"] or "").lower()
-    basis = basis and ("wt" if basis in ("wt", "weight", "mass") else "at")
-    if match["share"] and not match["share"].lower().startswith("frac"):
-        return basis + "%"
-    return basis or "fraction"
-
-
-def degree_unit(text: str) -> str:
-    """`K`, `C`, `F` or "", where `text` is only a unit."""
-    match = _DEGREES.fullmatch(tidy(text).strip(_PUNCTUATION))
-    return match[1][0].upper() if match else ""
+def key(text: object) -> str:
+    """Text without case, spacing or underscores."""
+    return re.sub("[ _]", "", tidy(text)).casefold()
 
 
 def is_unit(text: str) -> bool:
     """Whether a cell holds only a unit, as in the second row of a header."""
-    bare = text.strip(_PUNCTUATION)
-    if bare.capitalize() in atomic_masses() and text == bare != "K":
+    bare = text.strip(" _,/:()[]")
+    if bare.capitalize() in elements() and text == bare != "K":
         return False
-    return bool(re.fullmatch(r"[(\[].*[)\]]", text) or degree_unit(text) or _AMOUNT_UNIT.fullmatch(bare))
+    unit = units.respell(bare)
+    known = (
+        unit in units.DEGREES or units.amount(unit) or units.is_pressure(unit) or _PLAIN_UNIT.fullmatch(unit)
+    )
+    return bool(known or (re.fullmatch(r"[(\[].*[)\]]", text) and bare not in elements()))
 
 
 @lru_cache(maxsize=4096)
-def component_of(header: str) -> tuple[str, str, bool]:
-    """The name and unit in a header, and whether the header alone marks a component."""
-    header = re.sub(r" ?[(\[](-|1|mol/mol)[)\]]$", "", header)
-    unit = amount_unit(header)
-    name = header
-    if unit and (match := _AMOUNT_UNIT.search(header.replace("_", " "))):
-        name = header[: match.start()] + header[match.end() :]
-        name = re.sub(r"[(\[] *[)\]]", "", name).strip(" _,/:")
-        name = re.sub(r"(?<=\w) (in|content)$", "", name)
+def parse_header(text: str) -> Header:
+    name, unit = _split_unit(text[:200])
+    if _LABEL.fullmatch(name):
+        return Header(text, name, "", Kind.LABEL)
+    share = units.amount(unit)
+    if (share or not unit) and key(name) in ("", "fraction", "phasefraction", "phase"):
+        return Header(text, text, unit, Kind.FRACTION)
+    if _SERIAL.fullmatch(name):
+        return Header(text, name, unit, Kind.SERIAL)
+    if (share or not unit) and (found := _as_amount(text, name, unit)):
+        return found
+    named = _TEMPERATURE.fullmatch(name)
+    if _RESULT.search(name) and not (named and re.fullmatch("(?i)t_?[ckf]", text)):
+        kind = Kind.RESULT
+    elif (
+        (named and (not unit or unit in units.DEGREES))
+        or unit == "K"
+        or (unit in units.DEGREES and not text.isascii())
+    ):
+        kind = Kind.TEMPERATURE
+    elif _words("pressure").search(name) or (name in ("P", "p") and units.is_pressure(unit)):
+        kind = Kind.PRESSURE
+    else:
+        kind = Kind.OTHER
+        # `C` and `F` are degrees only beside a temperature.
+        unit = unit.lstrip("°") if text.isascii() and not re.search("(?i)deg|celsius", text) else unit
+        kind = Kind.TEMPERATURE if unit in units.DEGREES else kind
+    return Header(text, name, unit, kind)
+
+
+def looks_like_temperature(header: Header) -> bool:
+    """Whether the name is a temperature's, whatever the unit."""
+    return (
+        header.name != "t" and _TEMPERATURE.fullmatch(header.name) is not None and header.kind is Kind.OTHER
+    )
+
+
+def _split_unit(text: str) -> tuple[str, str]:
+    text = re.sub(r" ?[(\[](-|1|a\.u\.)[)\]]$", "", text)
+    if (prefixed := _PREFIXED.fullmatch(text)) and prefixed["percent"] and prefixed["b"]:
+        return text.replace("%", "", 1), "%"
+    matches = [m for m in units.AMOUNT.finditer(text.replace("_", " ")) if m[0].lower() != "at" or m.start()]
+    if matches:
+        match = max(matches, key=lambda found: bool(units.Amount.matched(found).basis))
+        name = text[: match.start()] + text[match.end() :]
+        name = re.sub(r"[(\[][ ,%]*[)\]]|\((?=[^)]*$)|,\s*(?=\))|(?<=\()\s*,", "", name).strip(" _,/:-")
+        unit = units.Amount.matched(match)
+        if others := [units.Amount.matched(m).share for m in matches if m is not match]:
+            unit = unit._replace(share=others[0] or unit.share)
+        return name, str(unit)
+    if _PREFIXED.fullmatch(text) and not is_unit(text[1:].strip(" _()[]")) or elements_in(text):
+        return text, ""
+    if (match := _BRACKETS.fullmatch(text)) and not (
+        _VARIANT.fullmatch(match["unit"]) or _LABEL.fullmatch(text)
+    ):
+        return match["name"], units.respell(match["unit"])
+    if match := _SUFFIX.fullmatch(text):
+        unit = units.respell(match["unit"])
+        is_degree = unit in units.DEGREES and (
+            _TEMPERATURE.fullmatch(match["name"]) or not match["unit"].isalpha()
+        )
+        # T_c is a Curie point, and T_C is in Celsius.
+        if (
+            (is_degree and text not in ("T_c", "T_f"))
+            or units.is_pressure(unit)
+            or _PLAIN_UNIT.fullmatch(unit)
+        ):
+            if not re.fullmatch("T_[a-z]", text):
+                return match["name"], unit
+    return text, ""
+
+
+def _as_amount(text: str, name: str, unit: str) -> Header | None:
+    """The header of a component's amount, if it can be one."""
+    share = units.amount(unit) or units.Amount("", "")
+    variant = " ".join(word[0].lower() for word in _VARIANT.finditer(name))
+    bare = _FILLER.sub("", _VARIANT.sub("", name))
+    bare = re.sub(r"[(\[][ ,]*[)\]]", "", tidy(bare)).strip(" _,/:-")
+    if match := re.fullmatch(r"phase[ _](.+)", bare, re.IGNORECASE):
+        inner = parse_header(match[1])
+        return Header(text, name, unit, Kind.IN_PHASE, inner.substance or match[1])
     marked = False
-    if match := _PREFIXED.fullmatch(name):
-        inner = match["a"] or match["b"] or match["c"]
-        weight = match["prefix"] in "wW"
-        if inner.capitalize() in atomic_masses() or (match["a"] and not weight):
-            name, marked = inner, True
-            unit = "wt" + "%" * ("%" in unit) if weight else unit
-    elif name[:1] == "x" and name[1:] in atomic_masses():
-        name = name[1:]
-    if name.capitalize() in atomic_masses():
-        return name.capitalize(), unit, True
-    return name or header, unit, marked
-
-
-@lru_cache(maxsize=4096)
-def temperature_unit(header: str, loose: bool = False) -> str | None:
-    """`K`, `C` or `F` as a temperature's header states, "" if it states none, None for other headers.
-
-    `loose` also takes headers such as `Annealing temperature (°C)`.
-    """
-    if (match := _TEMPERATURE.fullmatch(header)) and (not match["unit"] or degree_unit(match["unit"])):
-        return degree_unit(match["unit"])
-    unit = degree_unit(re.split(r"[ _/(\[]", header.rstrip(")]"))[-1])
-    is_named = re.search(r"(?<![a-z])temp(erature)?(?![a-z])", header, re.IGNORECASE)
-    return unit if loose and (is_named or (unit and re.search("[°℃]", header))) else None
+    if match := _PREFIXED.fullmatch(bare):
+        inner, by_weight = match["a"] or match["b"] or match["c"], match["prefix"] in "wW"
+        if inner.capitalize() in elements() or elements_in(inner) or (match["a"] and not by_weight):
+            bare, marked = inner, True
+            unit = str(share._replace(basis=share.basis or ("wt" if by_weight else "at")))
+    elif bare[:1] in ("x", "w") and bare[1:] in elements():
+        unit = str(share._replace(basis=share.basis or {"x": "at", "w": "wt"}[bare[0]]))
+        bare, marked = bare[1:], True
+    by_name = {own: symbol for symbol, own in elements().items()} | {"aluminium": "Al", "sulphur": "S"}
+    if unit and bare.lower() in by_name:
+        bare = by_name[bare.lower()]
+    if bare.capitalize() in elements():
+        is_sure = unit or variant or bare != name or not _ALSO_QUANTITY.fullmatch(bare)
+        is_sure = is_sure and not (
+            bare == "RH" or (bare.islower() and len(bare) == 1 and not (marked or share.basis))
+        )
+        return Header(text, name, unit, Kind.ELEMENT if is_sure else Kind.SYMBOL, bare.capitalize(), variant)
+    if marked:
+        return Header(text, name, unit, Kind.ELEMENT, bare, variant)
+    if _RESULT.search(bare) or not bare:
+        return None
+    # Capitals alone, as in HV or P1, are seldom a formula.
+    if elements_in(bare) and (share.basis or re.search(r"[a-z]|\d[A-Z]|[A-Z]{2}\d", bare)):
+        return Header(text, name, unit, Kind.FORMULA, bare, variant)
+    return Header(text, name, unit, Kind.SUBSTANCE, bare, variant) if share.basis else None

@@ -1,119 +1,168 @@
-"""The label column: which one it is, and one spelling for each field."""
+"""The labels of a table: each row's status and phases, with one spelling for each phase."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from jaxphase.errors import InputError
+from jaxphase.samples.formulas import elements
 from jaxphase.samples.labels import join_phases
-from jaxphase.tables import cells, headers
+from jaxphase.samples.record import CANDIDATE, FAILED, MEASURED, PENDING
+from jaxphase.tables import cells
+from jaxphase.tables.phase_names import Mention, identity, split_label
 from jaxphase.tables.table import Table
 
-PENDING, FAILED = "pending", "failed"
 MAX_FIELDS = 128
 
-_BLANK = (cells.MISSING - {"none"}) | cells.DASHES | {"tbd"}
-_STATUS = re.compile(rf"({PENDING}|{FAILED})(?![\w+]| \+).*", re.IGNORECASE)
-# Commas part phases too, except within brackets, as in (Fe,Ni)3Al.
-_SEPARATOR = re.compile(r"[+,;&](?![^()\[\]]*[)\]])")
-SHARE = re.compile(r"\(\s*[\d.,]+\s*%\s*\)")
-_DECORATION = re.compile(rf"{SHARE.pattern}|(?<=\w)\s*#\s*\d+\s*$")
-_LABEL_HEADERS = ("label", "labels", "objective", "objectives")
+_STATUS = re.compile(
+    r"[(\[]?(?:(?P<pending>pending|running|in progress|ongoing|queued|waiting|in furnace)|failed)(?![\w+]| \+).*",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]\d+)?")
+_UNREAD = {
+    re.compile(r"\sor\s", re.IGNORECASE): "could be either field. Write one, or leave the cell empty",
+    re.compile(
+        r"-+>|=>|→|↔|⇌"
+    ): "is a reaction or a border, not the phases of a sample. Write those, or leave it empty",
+}
 
 
-def find_label_column(table: Table, name: str | None = None, last: bool = False) -> tuple[str, bool]:
-    """The label column, and whether the table is in AIPHAD's and NIMO's form: all else is a feature.
+class Labels(NamedTuple):
+    """The distinct cells of a label column, and which of them each row holds."""
 
-    That form is recognised by its last column, or taken for granted with `last`.
-    """
-    if name:
-        return table.column(name), False
-    if found := [column for column in map(table.find, ("phases", "phase")) if column]:
-        if len(found) > 1:
-            raise table.error(
-                f"{found[0]!r} and {found[1]!r} could both be the label. Pick one, as in --phase {found[1]}."
+    codes: np.ndarray
+    status: list[str]
+    phases: list[list[Mention]]
+    merged: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def status_of(text: str) -> str | None:
+    """PENDING or FAILED, if a cell says so."""
+    match = _STATUS.fullmatch(text.strip())
+    return match and (PENDING if match["pending"] else FAILED)
+
+
+def read_statuses(table: Table, column: str) -> np.ndarray:
+    """PENDING, FAILED or CANDIDATE for each row. Whatever else the column holds is not looked at."""
+    if table.frame[column].dtype.kind in "fiub":
+        return np.full(len(table), CANDIDATE, object)
+    codes, texts = table.texts(column)
+    return np.array([status_of(text) or CANDIDATE for text in texts], object)[codes]
+
+
+def read_labels(table: Table, columns: list[str]) -> Labels:
+    """The phases in one column, or in several side by side. Each is spelt as it is most often."""
+    codes, typed = table.texts(columns[0])
+    for column in columns[1:]:
+        more, others = table.texts(column)
+        pairs, codes = np.unique(np.column_stack([codes, more]), axis=0, return_inverse=True)
+        typed = [" + ".join(t for t in (typed[a], others[b]) if not _is_blank(t, True)) for a, b in pairs]
+    if len(typed) > 200 * MAX_FIELDS:
+        raise _too_many(table, columns[0])
+
+    def refuse(code: int, fault: str) -> InputError:
+        return table.error(
+            f"{cells.tidy(typed[code])[:40]!r} {fault}.", int((codes == code).argmax()), columns[0]
+        )
+
+    texts = list(map(cells.tidy, typed))
+    signs = {"+": "plus", "-": "minus"} if "+" in texts else {}
+    status = [
+        status_of(text) or (CANDIDATE if _is_blank(text) and text not in signs else MEASURED)
+        for text in texts
+    ]
+    for code, text in enumerate(texts):
+        if cells.SPREADSHEET_ERROR.search(text) and re.search(r"(^|\W)(#|Err:)", text):
+            raise refuse(code, "is a spreadsheet's error, not a phase. Mend the cell")
+        for pattern, fault in _UNREAD.items():
+            if status[code] == MEASURED and pattern.search(text):
+                raise refuse(code, fault)
+
+    def split(known: set[str]) -> list[list[Mention]]:
+        return [
+            _mentions(signs.get(text, own), table.decimal, known) if state == MEASURED else []
+            for text, own, state in zip(texts, typed, status, strict=True)
+        ]
+
+    found = split({identity(mention.name) for own in split(set()) for mention in own})
+    votes: Counter[str] = Counter()
+    for mentions, count in zip(found, np.bincount(codes, minlength=len(texts)).tolist(), strict=True):
+        for mention in mentions:
+            votes[mention.name] += count
+    for code, text in enumerate(texts):
+        if status[code] == CANDIDATE and text.capitalize() in votes.keys() & elements().keys():
+            raise refuse(
+                code,
+                f"could be {text.capitalize()} or 'not measured'. Write {text.capitalize()}, or leave it empty",
             )
-        return found[0], False
-    columns = table.columns
-    column = next((c for c in columns if headers.key(c) in _LABEL_HEADERS), columns[-1] if columns else "")
-    others = [other for other in columns if other != column]
-    if others and all(map(table.is_numeric, others)) and not re.match("note|comment|remark", column.lower()):
-        is_axis = headers.temperature_unit(column) is not None or headers.component_of(column)[2]
-        is_axis = (is_axis and column != "y") or headers.is_serial(column)
-        text = table.frame[column].astype(object).fillna("").astype(str)
-        repeats = not table.is_numeric(column) and text.nunique() <= len(text) / 2
-        if last or headers.key(column) in _LABEL_HEADERS or (not is_axis and (repeats or (text == "").any())):
-            return column, True
-    raise table.error(
-        "there is no 'phase' or 'phases' column. Add one, or name the column of labels with --phase, from: "
-        f"{table.listing()}. For a measured property, use `jaxphase boundary`."
+    ranked = sorted(votes, key=lambda name: (votes[name], -len(name), name.isupper(), name))
+    spelling = {identity(name): name for name in ranked}
+    found = [[mention._replace(name=spelling[identity(mention.name)]) for mention in own] for own in found]
+    status = [
+        CANDIDATE if state == MEASURED and not own else state
+        for state, own in zip(status, found, strict=True)
+    ]
+    labels = [join_phases(mention.name for mention in own) for own in found]
+    _check_fields(table, columns[0], labels, codes)
+
+    merged = defaultdict(list)
+    for text, label, state in zip(texts, labels, status, strict=True):
+        if (
+            text
+            and sorted(re.split(r" ?\+ ?", text)) != sorted(re.split(r" ?\+ ?", label))
+            and text != state
+            and not _NUMBER.fullmatch(text)
+        ):
+            merged[label or {CANDIDATE: "not measured"}.get(state, state)].append(text)
+    by_case = defaultdict(list)
+    for name in sorted(spelling.values()):
+        by_case[name.lower()].append(name)
+    notes = [
+        f"{' and '.join(own)} are taken as different phases." for own in by_case.values() if len(own) > 1
+    ]
+    return Labels(
+        codes,
+        status,
+        found,
+        tuple((label, tuple(sorted(set(own)))) for label, own in sorted(merged.items())),
+        tuple(notes),
     )
 
 
-def read_labels(table: Table, column: str) -> np.ndarray:
-    """Each row's canonical label, `PENDING`, `FAILED`, or "" for a candidate.
+def _is_blank(text: str, beside: bool = False) -> bool:
+    """`Na` and `Nd` are elements, and `none` is a class of its own unless it stands `beside` another phase."""
+    text = cells.tidy(text)
+    return (
+        (cells.is_blank(text) or text in cells.DASHES)
+        and text not in elements()
+        and (beside or text.lower() != "none")
+    )
 
-    Names that differ only in case, spaces or underscores are one phase, spelt as it is most often.
-    """
-    typed = [
-        "+".join(map(str, cell)) if isinstance(cell, list | tuple | set) else cell
-        for cell in table.frame[column].tolist()
-    ]
-    codes, raw = pd.factorize(np.array(typed, object))
-    if len(raw) > 20 * MAX_FIELDS:
-        raise _too_many(table, column)
-    texts = [cells.tidy(text) for text in raw]
-    signs = {"+": "plus", "-": "minus"} if "+" in texts else {}
-    names = [_phases(signs.get(text, text), table.decimal) for text in texts]
-    counts = np.bincount(codes[codes >= 0], minlength=len(raw))
-    votes: Counter[str] = Counter()
-    for phases, count in zip(names, counts, strict=True):
-        for phase in phases:
-            votes[phase] += count
-    spelling = {
-        _identity(phase): phase for phase in sorted(votes, key=lambda p: (votes[p], -len(p), p.isupper(), p))
-    }
-    labels = [join_phases([spelling[_identity(phase)] for phase in phases]) for phases in names]
 
-    fields = set(labels) - {"", PENDING, FAILED}
+def _mentions(text: str, decimal: str | None, known: set[str]) -> list[Mention]:
+    number = cells.tidy(text if decimal == "." else text.replace(",", "."))
+    if _NUMBER.fullmatch(number) and abs(float(number)) < 1e100:
+        return [Mention(np.format_float_positional(float(number) + 0.0, precision=12, trim="-"))]
+    return split_label(text, known)
+
+
+def _check_fields(table: Table, column: str, labels: list[str], codes: np.ndarray) -> None:
+    fields = set(labels) - {""}
     if len(fields) > MAX_FIELDS or sum(bool(re.fullmatch(r"-?\d+\.\d+", field)) for field in fields) > 12:
         raise _too_many(table, column)
-    if {"-1", "0"} <= fields and 2 * counts[labels.index("-1")] > len(table):
+    if {"-1", "0"} <= fields and 2 * np.count_nonzero(np.array(labels, object)[codes] == "-1") > len(table):
         raise table.error(
             "most labels are -1. If that means 'not measured', leave them blank. If not, rename it.",
             column=column,
         )
-    return np.array([*labels, ""], object)[codes]
 
 
-def read_statuses(table: Table, column: str) -> np.ndarray:
-    """`PENDING`, `FAILED` or "" for each row. Labels among candidates are not looked at."""
-    codes, raw = pd.factorize(table.frame[column].to_numpy(object))
-    found = [_STATUS.fullmatch(str(text).strip()) for text in raw]
-    return np.array([*(status[1].lower() if status else "" for status in found), ""], object)[codes]
-
-
-def _too_many(table: Table, column: str) -> Exception:
+def _too_many(table: Table, column: str) -> InputError:
     return table.error(
         f"these look like readings or notes, not up to {MAX_FIELDS} fields. Name the column of labels with "
         "--phase. For a measured property, use `jaxphase boundary`.",
         column=column,
     )
-
-
-def _identity(phase: str) -> str:
-    return headers.key(phase).replace("′", "'").replace("’", "'").removesuffix(".")
-
-
-def _phases(text: str, decimal: str | None) -> list[str]:
-    if text.casefold() in _BLANK:
-        return []
-    if status := _STATUS.fullmatch(text):
-        return [status[1].lower()]
-    number = text if decimal == "." else text.replace(",", ".")
-    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]\d+)?", number):
-        return [np.format_float_positional(float(number) + 0.0, precision=12, trim="-")]
-    parts = [_DECORATION.sub("", part).strip() for part in _SEPARATOR.split(text[:500])]
-    # A plus within brackets would split the label again later.
-    return [part.replace("+", "⁺") for part in parts if part]

@@ -1,1 +1,1 @@
-"""Tables in, results out: padding, precision and devices."""
+"""One short function for each command: read, fit, return."""

@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from jaxphase.boundary.from_samples import Inputs, Method, model_property
 from jaxphase.boundary.proposals import check_goal
-from jaxphase.boundary.search import search
-from jaxphase.boundary.unit_cube import to_unit_cube
 from jaxphase.errors import InputError
+from jaxphase.geometry.space import Space
 from jaxphase.results.boundary_fit import BoundaryFit
-from jaxphase.workflows.pool import Design, Pool
+from jaxphase.samples.candidates import Campaign
+from jaxphase.samples.limits import Constraints
+from jaxphase.samples.options import MAX_BATCH, check_count
+from jaxphase.samples.record import Samples
 
 
 def find_boundary(
@@ -23,6 +26,7 @@ def find_boundary(
     *,
     goal: str = "boundary",
     batch: int = 5,
+    log: bool | None = None,
     min_leaf: int = 5,
     depth: int = 3,
     seed: int = 0,
@@ -32,14 +36,18 @@ def find_boundary(
     `bounds` is the range in which to look, by default that of `x`. `prior` is a guess, (centre, standard
     deviation), or a list of them. A NaN in `y` marks a candidate. `method` is `mle`, `prior`, `map_fixed` or
     `map_adaptive` for MP-TCGPR, whose tree `min_leaf` and `depth` shape; leave it out for the posterior.
+    `log` sets the scale of `x`. Left out, it is logarithmic if `x` spans decades and `bounds` exclude zero.
     """
     along, response = _vector("x", x), _vector("y", y)
     if len(along) != len(response):
         raise InputError(f"x has {len(along)} values and y has {len(response)}. Give one y for each x.")
-    if (bad := ~np.isfinite(along) | np.isinf(response)).any():
+    if (bad := ~(np.abs(along) < 1e100) | np.isinf(response)).any():
         row = bad.argmax()
         raise InputError(f"Position {row} has x = {along[row]} and y = {response[row]}. Give finite numbers.")
+    check_count("batch", batch, 0, MAX_BATCH)
     check_goal(goal, batch)
+    if np.isnan(response).all():
+        raise InputError("There are too few measured values of y. Measure at least 4.")
     ends = np.array([along.min(initial=np.inf), along.max(initial=-np.inf)])
     if bounds is not None:
         seen, ends = ends, _vector("bounds", bounds)
@@ -53,13 +61,19 @@ def find_boundary(
         raise InputError(f"prior={prior!r} is not a guess. Give (centre, standard deviation).")
     pairs = guesses.reshape(-1, 2).tolist()
 
-    measured = ~np.isnan(response)
-    points, values = along[measured, None], response[measured]
-    scaled = to_unit_cube(points.clip(*ends), values, ["x"], "y", ends[:, None], {0: pairs}, "bounds")
+    is_linear = log is False or (log is None and bounds is not None and ends[0] <= 0)
+    samples = Samples.of(Space((), ("x",)), along.clip(*ends)[:, None], properties={"y": response})
+    campaign = Campaign.of(
+        samples, None, Constraints({"x": ends}, log="x" if log else None, linear="x" * is_linear)
+    )
+    inputs = Inputs(campaign.samples.axes, ("x",))
+    model = model_property(
+        campaign.samples, inputs, ends[:, None], {0: pairs}, Method(method, min_leaf, depth, seed), "bounds"
+    )
     settings = {"goal": goal, "batch": batch, "prior": pairs, "bounds": ends.tolist()}
-    pool = partial(_pool, along[~measured, None], ends[:, None], seed)
-    model = search(scaled, method, min_leaf, depth, seed)
-    return BoundaryFit(model, points, values, settings, seed, pool, np.flatnonzero(measured))
+    return BoundaryFit(
+        campaign.samples, model, partial(campaign.candidates, batch, section=True), settings, seed
+    )
 
 
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:
@@ -78,8 +92,3 @@ def _vector(name: str, values: ArrayLike) -> np.ndarray:
             f"{name} has the shape {array.shape}. Give a 1-D array, or a table to fit_boundaries."
         )
     return array.ravel()
-
-
-def _pool(blank: np.ndarray, ends: np.ndarray, seed: int) -> Pool:
-    values = blank if len(blank) else Design.of(("x",), ends).grid(ends, seed)
-    return Pool(pd.DataFrame(values, columns=["x"]), values, np.ones(len(values), bool), blank[:0], blank[:0])

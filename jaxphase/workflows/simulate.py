@@ -1,93 +1,21 @@
 """Try a campaign on a diagram that is already known, to see how many experiments it needs."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
-import pandas as pd
+from jaxphase.calphad.comparison import compare
+from jaxphase.calphad.predictions import Query
+from jaxphase.mapping import Learner
+from jaxphase.mapping.rehearsal import Plan, rehearse
+from jaxphase.results.base import count
+from jaxphase.results.simulation import Simulation
+from jaxphase.samples.grid import MAX_CANDIDATES
+from jaxphase.samples.options import MAX_BATCH, Names, Progress, Settings, check_count
+from jaxphase.samples.scales import with_scales
+from jaxphase.tables import Columns, Source
+from jaxphase.tables.reader import read_diagram
 
-from jaxphase.results.base import Result, count
-from jaxphase.tables import Axes, Source, Table, read_table
-from jaxphase.tables.campaign import read_sheet
-from jaxphase.tables.columns import Names
-from jaxphase.tables.grid import MAX_CANDIDATES
-from jaxphase.tables.labels import FAILED, PENDING
-from jaxphase.workflows.belief import NameMap, consult
-from jaxphase.workflows.map_phases import MAX_BATCH, check_count, varying_space
-from jaxphase.workflows.replay import Replay, replay
-
-MAX_BUDGET = 2_000
 MAX_REPEATS = 100
-_MARKS = (0.9, 0.95, 0.98)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Simulation(Result):
-    """Simulated campaigns. `plot("map")` draws the first one's last map, and `plot("truth")` the answer."""
-
-    title = "Simulated campaign"
-    drawing = "simulation"
-
-    axes: Axes
-    points: np.ndarray
-    truth: np.ndarray
-    replay: Replay
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
-    seed: int
-
-    @property
-    def curve(self) -> pd.DataFrame:
-        """Scores against the known diagram, one row per seed and round."""
-        return self.replay.curve
-
-    @property
-    def median(self) -> pd.DataFrame:
-        """The median over seeds of each score, by the number of labels."""
-        return self.curve.drop(columns="seed").astype(float).groupby(self.curve["labels"]).median()
-
-    def labels_to(self, macro_f1: float) -> int | None:
-        """The labels at which the median macro-F1 first reaches this value."""
-        reached = self.median.index[self.median["macro_f1"] >= macro_f1]
-        return int(reached[0]) if len(reached) else None
-
-    def lines(self) -> list[str]:
-        last = self.median.iloc[-1]
-        repeats = self.settings["repeats"]
-        lines = [
-            f"{count(repeats, 'campaign')} on {count(len(self.points), 'point')} in "
-            f"{count(len(set(self.truth)), 'field')}.",
-            f"After {last['labels']:.0f} labels{', at the median' * (repeats > 1)}: "
-            f"macro-F1 {last['macro_f1']:.3f}, and "
-            f"{last['accuracy']:.1%} of the map is right (it expected {last['expected_accuracy']:.1%}).",
-        ]
-        if reached := [f"{mark} at {n}" for mark in _MARKS if (n := self.labels_to(mark))]:
-            lines.append(f"Macro-F1 reached {', '.join(reached)} labels.")
-        if (settled := self._settled_at()) is not None:
-            lines.append(f"At {settled} labels it judged that more experiments would add little.")
-        return lines + list(self.notes)
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "points": len(self.points),
-            "fields": sorted(set(self.truth)),
-            "final": {**self.median.iloc[-1].drop("settled"), "labels": self.median.index[-1]},
-            "labels_to_macro_f1": {mark: self.labels_to(mark) for mark in _MARKS},
-            "settled_at": self._settled_at(),
-            "paper_stop": [stop if stop >= 0 else None for stop in self.replay.paper_stop],
-            "notes": self.notes,
-            "settings": self.settings,
-            "seed": self.seed,
-        }
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"curve": self.curve}
-
-    def _settled_at(self) -> int | None:
-        settled = self.median.index[self.median["settled"] >= 0.5]
-        return int(settled[0]) if len(settled) else None
 
 
 def simulate(
@@ -104,93 +32,54 @@ def simulate(
     conditions: Names = None,
     phase: str | None = None,
     ignore: Names = None,
+    log: Names = None,
+    linear: Names = None,
     database: str | os.PathLike | None = None,
     temperature: float | str | None = None,
-    phase_map: NameMap = None,
+    phase_map: Settings = None,
     include: Names = None,
     exclude: Names = None,
+    restore: Names = None,
     animation: bool = True,
     seed: int = 0,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> Simulation:
     """Run `repeats` campaigns of `budget` labels each, where measuring is looking a label up in `grid`.
 
     The keywords are the flags of `jaxphase simulate`. The budget counts the `initial` labels.
     """
-    check_count("budget", budget, 1, MAX_BUDGET)
     check_count("batch", batch, 1, MAX_BATCH)
     check_count("repeats", repeats, 1, MAX_REPEATS)
     check_count("seed", seed, 0, 2**31 - 1 - MAX_REPEATS)
-    if initial is not None:
-        check_count("initial", initial, 1, budget)
-    table = read_table(grid, "the grid")
-    phase = phase or (None if database else table.find("region"))
-    sheet, _ = read_sheet(table, phase=phase, components=components, conditions=conditions, ignore=ignore)
-    usable = ~pd.Series(sheet.labels).str.lower().isin(["", PENDING, FAILED, "unresolved"]).to_numpy()
-    usable &= ~_unresolved(sheet.table)
-    points, truth = sheet.points[usable], sheet.labels[usable]
-    if not budget <= len(points) <= MAX_CANDIDATES:
-        raise table.error(
-            f"{count(len(points), 'row')} have a label. A simulation needs at least --budget ({budget}) and "
+    plan, learner = Plan(budget, initial, start), Learner.named(model, strategy, int(batch))
+    query = Query(database, temperature, include, exclude, restore, progress)
+
+    known = read_diagram(grid, Columns(components, conditions, phase, ignore), regions=database is None)
+    if not budget <= len(known) <= MAX_CANDIDATES:
+        raise known.error(
+            f"{count(len(known), 'row')} have a label. A simulation needs at least --budget ({budget}) and "
             f"at most {MAX_CANDIDATES:,}."
         )
-    notes = list(sheet.axes.notes)
-    if not usable.all():
-        notes.append(f"Left out, as unlabelled or unresolved: {count(int((~usable).sum()), 'row')}.")
+    known = replace(known, axes=with_scales(known.axes, known.points, log, linear))
+    known, comparison = compare(query, known, known.points[:0], phase_map)
+    seeds = range(seed, seed + repeats)
+    found = rehearse(
+        known, plan, learner, calculated=comparison and comparison.measured, seeds=seeds, progress=progress
+    )
 
-    belief = consult(
-        database,
-        sheet.axes,
-        points,
-        points[:0],
-        truth,
-        temperature=temperature,
-        phase_map=phase_map,
-        include=include,
-        exclude=exclude,
-        progress=progress,
-    )
-    if belief:
-        truth = belief.labels
-        notes += belief.notes
-    space, kept = varying_space(sheet.axes.space, points)
-    campaigns = replay(
-        space,
-        points[:, kept],
-        truth.tolist(),
-        budget=budget,
-        initial=initial,
-        start=start,
-        calculated=belief.candidates.tolist() if belief else None,
-        batch=batch,
-        model=model,
-        strategy=strategy,
-        geometry=max(len(space.components) - 1, 0) + len(space.conditions) <= 2,
-        seeds=range(seed, seed + repeats),
-        progress=progress,
-    )
-    settings = {
-        "grid": table.path,
-        "phase": sheet.label_column,
-        "budget": budget,
-        "initial": int(campaigns.curve["labels"].min()),
-        "start": start,
-        "batch": batch,
+    settings = {"grid": known.path, "phase": known.reading.having("label")[0], **vars(plan), "batch": batch}
+    settings |= {
+        "initial": int(found.curve["labels"].min()),
         "model": model or "default",
         "strategy": strategy or "default",
+    }
+    settings |= {
         "repeats": repeats,
-        "database": database,
-        "temperature": temperature,
+        "log": log,
+        "linear": linear,
+        **query.settings,
         "phase_map": phase_map,
-        "include": include,
-        "exclude": exclude,
         "animation": animation,
     }
-    return Simulation(sheet.axes, points, truth, campaigns, tuple(notes), settings, seed)
-
-
-def _unresolved(table: Table) -> np.ndarray:
-    """Rows that an `unresolved` column marks."""
-    if not (column := table.find("unresolved")):
-        return np.zeros(len(table), bool)
-    return table.frame[column].astype(str).str.lower().isin(["true", "1", "1.0", "yes"]).to_numpy()
+    notes = (*known.reading.notes, *(comparison.notes if comparison else ()))
+    return Simulation(known, found, notes, settings, seed)

@@ -6,7 +6,7 @@ import pytest
 
 from jaxphase import mapping
 from jaxphase.geometry.space import Space
-from jaxphase.mapping.calculated import nearness
+from jaxphase.mapping.field_distances import nearness
 from jaxphase.mapping.thinning import MOST, informative_rows
 from jaxphase.workflows.replay import replay
 from jaxphase.workflows.survey import survey

@@ -1,0 +1,197 @@
+"""From the sample record to the search, and from its boundaries back to the user's units."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jaxphase.boundary.proposals import propose
+from jaxphase.boundary.search import Partition, search
+from jaxphase.boundary.sides import Interface
+from jaxphase.boundary.unit_cube import to_unit_cube
+from jaxphase.errors import InputError
+from jaxphase.samples import units
+from jaxphase.samples.axes import Axes
+from jaxphase.samples.candidates import Candidates
+from jaxphase.samples.options import check_count, check_seed, quantities, settings
+from jaxphase.samples.order import row_order
+from jaxphase.samples.record import Samples
+
+type Priors = Mapping[int, Sequence[tuple[float, float]]]  # by input: centres and widths in the user's units
+
+
+@dataclass(frozen=True)
+class Method:
+    """The default search, or by `name` one of the paper's, with its tree."""
+
+    name: str | None = None
+    min_leaf: int = 5
+    depth: int = 3
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_count("min-leaf", self.min_leaf, 1, 10_000)
+        check_count("depth", self.depth, 1, 100)
+        check_seed(self.seed)
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """One boundary, in the units of `column`."""
+
+    column: str
+    location: float
+    interval: tuple[float, float]
+    """It holds the boundary nine times in ten, if there is one."""
+    probability: float
+    """The chance that it exists."""
+    prior_conflict: bool
+    """Whether it is probably more than three widths from the prior's centre."""
+    kind: str
+    """`jump`, or `kink` where only the slope changes."""
+    slopes: dict[str, float] = field(default_factory=dict)
+    """For a sloped boundary: how far it moves along `column` for a unit rise of each other column."""
+    at: dict[str, float] = field(default_factory=dict)
+    """For a sloped boundary: the other columns' values at which `location` holds."""
+    where: tuple[str, ...] = ()
+    """The side of earlier boundaries in which this one was found, as in `Pd > 0.26`."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The axes that a property is modelled over. The search works in *coordinates*: values, or their logarithms."""
+
+    axes: Axes
+    columns: tuple[str, ...]
+
+    @cached_property
+    def indices(self) -> list[int]:
+        return [self.axes.columns.index(column) for column in self.columns]
+
+    def values(self, points: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.axes.to_value(i, points[:, i]) for i in self.indices])
+
+    def coordinates(self, values: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.axes.warped(i, values[:, j]) for j, i in enumerate(self.indices)])
+
+    def value(self, j: int, coordinate: Any) -> Any:
+        """Coordinates of input `j` in the user's unit."""
+        return self.axes.unwarped(self.indices[j], coordinate)
+
+    def stretch(self, j: int, coordinate: float) -> float:
+        """d value / d coordinate."""
+        if self.axes.space.shift(self.indices[j]) is None:
+            return 1.0
+        return float(np.diff(self.value(j, coordinate + np.array([-1e-4, 1e-4])))[0] / 2e-4)
+
+
+@dataclass(frozen=True)
+class PropertyModel:
+    """A property's boundaries and the surfaces between them. The `partition` has the rows in `order`."""
+
+    inputs: Inputs
+    partition: Partition
+    order: np.ndarray
+
+    def to_unit(self, values: np.ndarray) -> np.ndarray:
+        return self.partition.scaled.to_unit(self.inputs.coordinates(values))
+
+    def to_value(self, j: int, unit: Any) -> Any:
+        """Places on the unit interval of input `j`, in the user's unit."""
+        return self.inputs.value(j, self.partition.scaled.to_user(unit, j))
+
+    def strays(self) -> np.ndarray:
+        return self.partition.predictor.strays()[np.argsort(self.order)]
+
+    def state(self, interface: Interface) -> Boundary:
+        """One of the partition's boundaries, as a user reads it."""
+        names, j, posterior = self.inputs.columns, interface.column, interface.posterior
+        slopes, at = {}, {}
+        if interface.pivot is not None:
+            pivot = self.partition.scaled.to_user(interface.pivot)
+            for k, slope in self.partition.slopes(interface).items():
+                slopes[names[k]] = slope * self.inputs.stretch(j, pivot[j]) / self.inputs.stretch(k, pivot[k])
+                at[names[k]] = float(self.inputs.value(k, pivot[k]))
+        where: tuple[str, ...] = ()
+        if interface.parent:
+            parent = self.state(self.partition.interfaces[interface.parent[0]])
+            edge = "its sloped boundary near " * bool(parent.slopes) + f"{parent.location:.4g}"
+            where = (*parent.where, f"{parent.column} {'<>'[interface.parent[1]]} {edge}")
+        location, low, high = self.to_value(
+            j, np.array([interface.location, *posterior.interval], float)
+        ).tolist()
+        kind, conflict = "kink" if posterior.kink > 0.5 else "jump", bool(posterior.prior_conflict)
+        return Boundary(
+            names[j], location, (low, high), interface.probability, conflict, kind, slopes, at, where
+        )
+
+    def choose(self, candidates: Candidates, goal: str, batch: int) -> np.ndarray:
+        """Positions among the candidates' points, best first."""
+        free = np.flatnonzero(candidates.allowed)
+        places, waiting = (
+            self.inputs.coordinates(self.inputs.values(p))
+            for p in (candidates.points[free], candidates.unmeasured)
+        )
+        order = row_order(places)
+        return free[order[propose(self.partition, places[order], waiting, goal, batch)]]
+
+
+def read_priors(inputs: Inputs, given: Any) -> dict[int, list[tuple[float, float]]]:
+    """`COLUMN=CENTRE,SD` settings, or a mapping from a column to one such pair or several."""
+    if isinstance(given, list | tuple) and not all(isinstance(text, str) for text in given):
+        raise InputError(f"prior={given} names no column. Give {{{inputs.columns[0]!r}: (centre, width)}}.")
+    priors: dict[int, list[tuple[float, float]]] = {}
+    for name, value in settings(given):
+        try:
+            index = inputs.axes.index(name) if name or len(inputs.columns) > 1 else inputs.indices[0]
+            j = inputs.indices.index(index)
+        except ValueError:
+            raise InputError(
+                f"--prior is for {name!r}, which is not an input. Use one of: {', '.join(inputs.columns)}."
+            ) from None
+        column, unit = inputs.columns[j], inputs.axes.units[index]
+        try:
+            for pair in np.atleast_2d(
+                np.array(value.split(",") if isinstance(value, str) else value, object)
+            ):
+                (centre, own), (width, other) = quantities(pair)
+                guess = (
+                    units.convert(centre, own or unit, unit),
+                    units.convert(width, other or unit, unit, difference=True),
+                )
+                priors.setdefault(j, []).append(guess)
+        except ValueError:
+            raise InputError(
+                f"--prior for {column} is not two numbers in its unit. Write {column}=CENTRE,SD."
+            ) from None
+    return priors
+
+
+def model_property(
+    samples: Samples, inputs: Inputs, bounds: np.ndarray, priors: Priors, method: Method, widen: str
+) -> PropertyModel:
+    """Search the record's one property for boundaries within `bounds`, (2, inputs) values.
+
+    `widen` names the option that extends them, for messages.
+    """
+    ((response, readings),) = samples.properties.items()
+    done, ends = samples.measured, inputs.coordinates(bounds)
+    x, y = inputs.coordinates(inputs.values(samples.points[done])).clip(*ends), readings[done]
+    order, names, guesses = row_order(x, y), list(inputs.columns), dict(priors)
+    for j, i in enumerate(inputs.indices):
+        if inputs.axes.space.shift(i) is not None:
+            names[j] = f"log10 of {names[j]}"
+            centres = [float(inputs.axes.warped(i, np.array(centre))) for centre, _ in priors.get(j, ())]
+            guesses[j] = [
+                (c, width / (inputs.stretch(j, c) or 1))
+                for c, (_, width) in zip(centres, priors.get(j, ()), strict=True)
+            ]
+    try:
+        scaled = to_unit_cube(x[order], y[order], names, response, ends, guesses, widen)
+        return PropertyModel(
+            inputs, search(scaled, method.name, method.min_leaf, method.depth, method.seed), order
+        )
+    except InputError as fault:
+        raise samples.error(str(fault)) from None
