@@ -12,11 +12,21 @@ import pandas as pd
 from jaxtyping import Array, PRNGKeyArray
 
 from jaxphase import mapping
+from jaxphase.mapping.rehearsal import SCORES
 from jaxphase.sweep import grid
-from jaxphase.workflows.replay import SCORES
 from studies.classifiers import PEERS, peer_campaigns
 from studies.common import Study
 from studies.diagrams import System, neighbouring_fields
+
+# A sweep's cells are numbers, so they give a strategy as its position here.
+STRATEGIES = list(mapping.STRATEGIES)
+
+
+def strategy_at(model: Any, position: Array) -> mapping.Strategy:
+    names = mapping.strategies_of(model)
+    return mapping.OneOf(
+        tuple(mapping.STRATEGIES[name] for name in names), position - STRATEGIES.index(names[0])
+    )
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,7 @@ class Campaign:
         swapped = jax.random.uniform(jax.random.split(key)[1], truth.shape, jnp.float32) < cell["wrong"]
         start, learner = (
             self.start(key, cell["stratified"], diagram, truth),
-            mapping.Learner(model, cell["strategy"]),
+            mapping.Learner(model, strategy_at(model, cell["strategy"])),
         )
         reported = jnp.where(swapped, neighbour, truth)
         state, record = mapping.run(
@@ -71,7 +81,7 @@ def starts(
 
 
 def cells(seeds: Any, strategies: list[str], stratified: bool = False, wrong: float = 0.0) -> pd.DataFrame:
-    indices = [mapping.STRATEGIES.index(name) for name in strategies]
+    indices = [STRATEGIES.index(name) for name in strategies]
     return pd.DataFrame(grid(seed=seeds, strategy=indices, stratified=[stratified], wrong=[wrong]))
 
 
@@ -91,7 +101,7 @@ def run_campaigns(
         found = study.sweep(stage, campaign, table, *shared, width=1, memory=3e9)
     rounds = found["labels"].shape[1]
     rows = table.iloc[np.repeat(np.arange(len(table)), rounds)].reset_index(drop=True)
-    rows = rows.assign(strategy=np.array(mapping.STRATEGIES)[rows.strategy])
+    rows = rows.assign(strategy=np.array(STRATEGIES)[rows.strategy])
     recorded = (*SCORES, "spurious", "swapped", "flagged", "caught")
     rows = rows.assign(**{name: found[name].ravel() for name in recorded if name in found})
     rows.insert(0, "method", method)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ import jax
 import numpy as np
 import pandas as pd
 from jax.experimental import multihost_utils
+lazy from aiphad import pdc_sampler
+lazy from joblib import Memory, Parallel, delayed
+lazy from sklearn import calibration, ensemble, neural_network, svm
+lazy from xgboost import XGBClassifier
 
 from jaxphase import mapping
 from jaxphase.runtime.padding import pad
@@ -34,15 +39,28 @@ def installed(method: str) -> bool:
     return True
 
 
+@dataclass
+class _CalibratedSVC:
+    """An SVC with Platt's probabilities from five folds, which also takes a field with a single sample."""
+
+    seed: int
+
+    def fit(self, x: np.ndarray, codes: np.ndarray) -> Any:
+        # A lone sample is given twice, and each field is dealt over the folds, so that every fit sees every field.
+        rows = np.random.default_rng(self.seed).permutation(len(codes))
+        rows = np.append(rows, np.flatnonzero(np.bincount(codes)[codes] == 1))
+        rows = rows[np.argsort(codes[rows], kind="stable")]
+        fold = np.arange(len(rows)) % min(5, len(rows))
+        folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+        model = calibration.CalibratedClassifierCV(svm.SVC(C=100), cv=folds, ensemble=False)
+        return model.fit(x[rows], codes[rows])
+
+
 def classifier(method: str, seed: int) -> Any:
     if method == "xgboost":
-        from xgboost import XGBClassifier
-
         return XGBClassifier(n_estimators=50, max_depth=4, tree_method="exact", n_jobs=1, random_state=seed)
-    from sklearn import ensemble, neural_network, svm
-
     if method == "svc":
-        return svm.SVC(C=100, probability=True, random_state=seed)
+        return _CalibratedSVC(seed)
     if method == "forest":
         return ensemble.RandomForestClassifier(50, random_state=seed)
     return neural_network.MLPClassifier(
@@ -58,8 +76,6 @@ def _predict(
         return np.ones((len(x), 1)), None
     if method != "aiphad":
         return classifier(method, seed).fit(x[order], codes).predict_proba(x), None
-    from aiphad import pdc_sampler
-
     labels = np.full(len(x), -1)
     labels[order] = codes
     sampler = pdc_sampler(estimation="LS", sampling="LC", proposal=5)
@@ -79,7 +95,10 @@ def _campaign(
     x64: bool,
 ) -> dict[str, np.ndarray]:
     x, records = np.asarray(diagram.candidates.inputs)[diagram.valid], []
-    learner, key = mapping.Learner(mapping.MLP(), cell["strategy"]), jax.random.key(cell["seed"])
+    learner, key = (
+        mapping.Learner.named("mlp", list(mapping.STRATEGIES)[cell["strategy"]]),
+        jax.random.key(cell["seed"]),
+    )
     # A worker does not inherit the precision, and ties on a grid break differently in each.
     with jax.enable_x64(x64), warnings.catch_warnings(action="ignore"):
         while True:
@@ -132,8 +151,6 @@ def peer_campaigns(
 
     Each finished campaign is kept in `folder`, where a later call with the same settings finds it.
     """
-    from joblib import Memory, Parallel, delayed
-
     processes, settings = jax.process_count(), cells.to_dict("records")
     # Every process takes an equal share, so the last few campaigns may be run twice.
     shares = np.resize(np.arange(len(cells)), (-(-len(cells) // processes), processes))

@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 # Threaded BLAS would compete with the sweep's own devices. It reads this setting when it loads.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -28,11 +28,9 @@ from jax.experimental import multihost_utils
 from matplotlib.figure import Figure
 
 from jaxphase import InputError
-from jaxphase.report.folder import csv_bytes, write_files
+from jaxphase.report.files import csv_bytes, write_files
 from jaxphase.report.style import render, styled
 from jaxphase.sweep import join_cluster, sweep, use_all_cores
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -44,7 +42,7 @@ class Study:
     options: argparse.Namespace = field(default_factory=argparse.Namespace)
     _stages: Counter[str] = field(default_factory=Counter, init=False)
 
-    def size(self, full: T, quick: T) -> T:
+    def size[T](self, full: T, quick: T) -> T:
         """One setting for the full study and another for `--quick`."""
         return quick if self.quick else full
 

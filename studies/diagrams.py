@@ -9,7 +9,8 @@ from scipy.spatial import KDTree
 
 from jaxphase import mapping
 from jaxphase.data import examples
-from jaxphase.tables import Axes, find_axes, read_table
+from jaxphase.samples.axes import Axes
+from jaxphase.tables import find_axes, read_table
 
 FIVE = ("ag-au-ge-800K", "al-sn-zn-600K", "ag-cu", "pb-sn", "cu-mg")
 FURTHER = ("al-zn", "al-cu", "ni-cr-al-1273K", "al-cu-mg-800K")

@@ -13,11 +13,12 @@ from matplotlib.figure import Figure
 from jaxphase import label_regions
 from jaxphase.data import example
 from jaxphase.labelling import sobel_regions
+from jaxphase.labelling.channels import derivative_channels
+from jaxphase.labelling.potential_grid import on_grid
 from jaxphase.labelling.sobel import PERCENTILES
 from jaxphase.metrics.classification import classification_scores
 from jaxphase.report.style import INK, new_figure
-from jaxphase.tables import read_table
-from jaxphase.workflows.activities import derivative_channels, read_landscape
+from jaxphase.tables.potentials import read_potentials
 from studies.common import Study, main
 
 PAPER = ("ag-au-ge-800K", "pd-pt", "au-ni")
@@ -41,7 +42,7 @@ def by_channel(
     grid: pd.DataFrame, phases: pd.Series, temperature: float | None, percentiles: np.ndarray
 ) -> Iterator[dict[str, Any]]:
     """Each channel and the union, at the percentile that the method chooses and at each fixed one."""
-    land = read_landscape(read_table(grid), None, temperature)
+    land = on_grid(read_potentials(grid), temperature)
     names, images = derivative_channels(land)
     choices = {name: [i] for i, name in enumerate(names)} | {"union": list(range(len(names)))}
     if "composite" in names:

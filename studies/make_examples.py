@@ -12,7 +12,12 @@ def magnetisation(random: np.random.Generator) -> pd.DataFrame:
     gallium, palladium = random.uniform([0.02, 0.04], [0.10, 0.40], (80, 2)).round(4).T
     signal = np.where(palladium < 0.26, 9 - 20 * gallium - 4 * palladium, 2.2 - 3 * palladium)
     signal += 0.25 * random.normal(size=80) + np.isin(np.arange(80), [11, 52]) * np.where(signal > 4, -4, 4)
-    columns = {"Fe": (1 - gallium - palladium).round(4), "Ga": gallium, "Pd": palladium, "mag": signal.round(2)}
+    columns = {
+        "Fe": (1 - gallium - palladium).round(4),
+        "Ga": gallium,
+        "Pd": palladium,
+        "mag": signal.round(2),
+    }
     return pd.DataFrame({"sample": np.arange(1, 81), **columns})
 
 
@@ -26,7 +31,9 @@ def hardness(random: np.random.Generator) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "jaxphase" / "data" / "curves")
+    parser.add_argument(
+        "--out", type=Path, default=Path(__file__).parents[1] / "jaxphase" / "data" / "curves"
+    )
     out = parser.parse_args().out
     out.mkdir(parents=True, exist_ok=True)
     for simulate in (magnetisation, hardness):

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from jaxphase.calphad.crossings import database_priors
+from jaxphase.calphad.predictions import Query
 from jaxphase.tables import read_table
-from jaxphase.workflows.database_priors import database_priors
+from jaxphase.tables.reader import read_section
 
 # System, T (K), fixed elements, axis, and its range, all in mol%.
 SECTIONS = [
@@ -23,9 +25,8 @@ def solvus(database: Path, section: tuple[str, int, str, str, float, float]) -> 
     """The mol% of the axis at which a second phase joins fcc."""
     system, temperature, fixed, axis, low, high = section
     ends = read_table(pd.DataFrame({f"{axis} (at%)": [low, high]}))
-    priors = database_priors(
-        database, ends, axis, temperature=temperature, components=system.split("-"), fixed=fixed
-    )
+    samples, along = read_section(ends, ends.columns[0], system.split("-"), fixed, None)
+    priors = database_priors([Query(database, temperature)], samples, axis, along)
     return next(p.centre for p in priors if p.crossings[database.name].below == "FCC_A1")
 
 

@@ -143,7 +143,7 @@ def _ternary(figure: Figure, box: tuple[float, float, float, float], axes: Axes,
     if least.sum() > 0.15 * total:
         ax.set_ternary_min(*least)
     for axis, column in zip((ax.taxis, ax.laxis, ax.raxis), section.free, strict=True):
-        axis.set_label_text(plain(axes.title(column, axes.total), 40))
+        axis.set_label_text(plain(axes.title(column, coarsest=True), 40))
         axis.set_label_position("tick1")
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     ax.tick_params(labelrotation="horizontal", labelsize=8)

@@ -97,18 +97,23 @@ class Axes:
         """Points under the user's headers, in the user's units."""
         return pd.DataFrame({c: self.to_value(i, points[:, i]) for i, c in enumerate(self.columns) if c})
 
-    def title(self, index: int, total: float | None = None) -> str:
-        """A column's name and unit, for an axis of a figure. A `total` sets the unit of a component."""
-        name, unit = self.space.names[index], self.units[index]
+    def unit_name(self, index: int, coarsest: bool = False) -> str:
+        """A column's unit as people say it. With `coarsest`, a component has that of `total`."""
+        if index >= self.parts:
+            return self.units[index]
+        basis, share = (
+            min(self._amounts, key=lambda own: units.WHOLES[own.share]) if coarsest else self._amounts[index]
+        )
+        if share in ("fraction", "ratio"):
+            return {"at": "mole ", "wt": "mass ", "vol": "volume ", "": ""}[basis] + share
+        is_molar = basis == "at" and self.space.components[index] not in elements()
+        return str(units.Amount("mol" if is_molar else basis, share))
+
+    def title(self, index: int, coarsest: bool = False) -> str:
+        """A column's name and unit, for an axis of a figure."""
+        name, unit = self.space.names[index], self.unit_name(index, coarsest)
         if index < self.parts:
-            basis, share = (
-                min(self._amounts, key=lambda own: units.WHOLES[own.share]) if total else self._amounts[index]
-            )
-            if share in ("fraction", "ratio"):
-                return f"{name} ({ {'wt': 'mass ', 'vol': 'volume '}.get(basis, '') }fraction)"
-            if basis in ("", "at"):
-                basis = "at" if name in elements() else "mol" * (basis == "at")
-            return f"{name} ({units.Amount(basis, share)})"
+            return f"{name} ({'at%' if unit == '%' and name in elements() else unit.replace('ratio', 'fraction')})"
         return name if not unit or name.endswith((")", "]", unit[-1])) else f"{name} ({unit})"
 
     def index(self, name: str) -> int:

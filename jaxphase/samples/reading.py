@@ -50,11 +50,11 @@ class Reading:
         if not self.columns:
             return []
         used = [
-            f"{use['column']} is {', '.join(filter(None, (use['role'], use['unit'], use['scale'])))}"
+            f"{use['column']} = {', '.join(filter(None, (use['role'], use['unit'], use['scale'])))}"
             for use in self.described(axes, own)
             if use["role"] not in (NOT_USED, NOT_MODELLED)
         ]
-        lines = [f"In {self.table}: {'; '.join(used)}."]
+        lines = [f"Columns of {self.table}: {'; '.join(used)}."]
         if names := self.having(NOT_MODELLED):
             lines.append(f"Numbers that vary, but are not modelled: {listing(names, 40)}.")
         if names := self.having(NOT_USED):

@@ -26,8 +26,9 @@ AMOUNT = re.compile(
     re.IGNORECASE,
 )
 # Whatever stands before the letter is a degree sign: `˚`, `º`, or one that another code page has garbled.
+DEGREE_SIGN = r"[^\x00-\x7fµμΔ]{1,3}|\?"
 _DEGREE = re.compile(
-    r"(?:[^\x00-\x7f]{1,3}|\?|deg(?:rees?)?\.?|o)?[ _]?(k|kelvin|c|celsius|f|fahrenheit)", re.IGNORECASE
+    rf"(?:{DEGREE_SIGN}|(?i:deg(?:rees?)?\.?)|o(?=[CF]))?[ _]?((?i:k|kelvin|c|celsius|f|fahrenheit))"
 )
 _PRESSURE = re.compile(r"(?i:[hkmg]?pa|[mkg]?bar|atm|m?torr|psi|mmhg)")
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(\D.{0,19})?", re.IGNORECASE)

@@ -122,6 +122,7 @@ def sweep(
     chunk: int | None = None,
     memory: float = 1e9,
     folder: str | Path | None = None,
+    adopt: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Any:
     """`run(key, cell, *shared)` for every row of `cells`, on all devices of all joined processes.
@@ -136,6 +137,7 @@ def sweep(
         chunk: About how many rows are computed between saves and progress reports.
         memory: The most bytes of working memory for this process's devices; `width` shrinks to fit.
         folder: Where chunks are saved. A later call resumes from them, with any devices and chunk size.
+        adopt: Keep saved chunks that another version of JAX or jaxphase made, though the program differs.
         progress: Called with the rows done and the rows in all, at the start and after each chunk.
 
     Returns:
@@ -164,7 +166,12 @@ def sweep(
     with _refused_together():
         if store:
             stamp = fingerprint(traced.lower().as_text(), (traced.jaxpr.consts, columns, shared))
-            for saved in load_chunks(store, stamp):
+            for saved in load_chunks(store, None if adopt else stamp):
+                kinds = [[(leaf.shape[1:], leaf.dtype) for leaf in own] for own in (saved[1], results)]
+                if kinds[0] != kinds[1] or saved[0].max() >= total:
+                    raise InputError(
+                        f"The chunks in {store} hold other results than this sweep's. Choose another folder."
+                    )
                 record(*saved)
     if joined:
         for own in (done, *results):

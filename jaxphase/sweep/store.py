@@ -34,8 +34,8 @@ def save_chunk(folder: Path, stamp: str, rows: np.ndarray, leaves: Sequence[np.n
     partial.replace(partial.with_suffix(".npz"))
 
 
-def load_chunks(folder: Path, stamp: str) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
-    """The rows and results of each saved chunk. A chunk with another stamp is refused."""
+def load_chunks(folder: Path, stamp: str | None) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    """The rows and results of each saved chunk. A chunk with another stamp is refused, unless that is None."""
     for path in sorted(folder.glob("chunk-*.npz")):
         try:
             with np.load(path) as chunk:
@@ -43,9 +43,10 @@ def load_chunks(folder: Path, stamp: str) -> Iterator[tuple[np.ndarray, list[np.
                 leaves = [chunk[f"arr_{i}"] for i in range(len(chunk.files) - 2)]
         except (BadZipFile, EOFError, KeyError, ValueError) as error:
             raise InputError(f"{path} is damaged. Delete it, and the sweep will rerun its rows.") from error
-        if made_with != stamp:
+        if stamp is not None and made_with != stamp:
             raise InputError(
                 f"{path} was made with other settings: the function, cells, data, precision or JAX version "
-                f"differ. Choose another folder, or delete {folder} to start again."
+                f"differ. If only a version has changed, give adopt=True. If not, choose another folder, or delete "
+                f"{folder} to start again."
             )
         yield rows, leaves

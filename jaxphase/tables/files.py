@@ -16,9 +16,11 @@ lazy import charset_normalizer
 lazy import clevercsv
 
 from jaxphase.errors import InputError
+from jaxphase.samples.units import DEGREE_SIGN
 from jaxphase.tables import cells
 from jaxphase.tables.headers import Kind, parse_header
-from jaxphase.tables.layout import Row, split_header, summary_rows
+from jaxphase.tables.layout import DATA_FOLLOWS, PREAMBLE, Row, split_header
+from jaxphase.tables.summaries import summary_rows
 from jaxphase.tables.table import Table
 from jaxphase.tables.workbooks import read_sheet
 
@@ -87,6 +89,7 @@ def _open(name: str) -> Table:
         raise InputError(f"{name}: the file is empty. It needs a header, such as Au,Ag,Ge,phases.")
 
     names, body, left_out = split_header(rows, name, delimiter)
+    names = [re.sub(rf"(?<=[(\[/ ])(?:{DEGREE_SIGN})(?=[CF][)\]]?$)", "°", own) for own in names]
     grid = np.full((len(body), len(names)), "", object)
     for own, (_, row) in zip(grid, body, strict=True):
         own[: len(row)] = row[: len(own)]
@@ -175,7 +178,19 @@ def _text(content: bytes, name: str) -> tuple[list[Row], str]:
 
 def _delimiter(lines: list[str]) -> str:
     """From the end of the file, since an instrument's preamble has delimiters of its own."""
-    filled = [line[:2000].rstrip("\n") for line in lines[-400:] if line.strip() and line[:2] != "# "]
+    start = next(
+        (
+            i + 1
+            for i, line in enumerate(lines[: min(PREAMBLE, len(lines) - 2)])
+            if DATA_FOLLOWS.fullmatch(line[:99])
+        ),
+        0,
+    )
+    filled = [
+        line[:2000].rstrip("\n")
+        for line in lines[max(start, len(lines) - 400) :]
+        if line.strip() and line[:2] != "# "
+    ]
     sample = filled[-max(min(40, len(filled) // 2), 6) :]
     present = [
         mark for mark in _DELIMITERS if 2 * sum(mark in line.strip(" ") for line in sample) >= len(sample) > 0

@@ -138,6 +138,11 @@ def parse_header(text: str) -> Header:
     return Header(text, name, unit, kind)
 
 
+def variant_of(text: str) -> str:
+    """The words that say which amount is meant, such as `nominal` or `eds`."""
+    return " ".join(word[0].lower() for word in _VARIANT.finditer(text))
+
+
 def looks_like_temperature(header: Header) -> bool:
     """Whether the name is a temperature's, whatever the unit."""
     return (
@@ -183,7 +188,7 @@ def _split_unit(text: str) -> tuple[str, str]:
 def _as_amount(text: str, name: str, unit: str) -> Header | None:
     """The header of a component's amount, if it can be one."""
     share = units.amount(unit) or units.Amount("", "")
-    variant = " ".join(word[0].lower() for word in _VARIANT.finditer(name))
+    variant = variant_of(name)
     bare = _FILLER.sub("", _VARIANT.sub("", name))
     bare = re.sub(r"[(\[][ ,]*[)\]]", "", tidy(bare)).strip(" _,/:-")
     if match := re.fullmatch(r"phase[ _](.+)", bare, re.IGNORECASE):

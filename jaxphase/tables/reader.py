@@ -253,7 +253,13 @@ def _record(
     space = Space(tuple(parts), tuple(roles.conditions), roles.temperature, roles.pressure)
     aliases = tuple(table.headers[column].aliases if column else () for column in headers)
     axes = Axes(space, headers, tuple(own_units), aliases)
-    reading = Reading(table.name, _uses(table, roles, axes), tuple(table.left_out), (), tuple(notes))
+    reading = Reading(
+        table.path.name if table.path else table.name,
+        _uses(table, roles, axes),
+        tuple(table.left_out),
+        (),
+        tuple(notes),
+    )
     return Samples(axes, np.column_stack(columns), status, labels, origin=table, reading=reading, **evidence)
 
 
@@ -293,7 +299,7 @@ def _uses(table: Table, roles: Roles, axes: Axes) -> tuple[ColumnUse, ...]:
         **dict.fromkeys(roles.labels, "label"),
         **dict.fromkeys(roles.properties, "property"),
     }
-    own_units = dict(zip(axes.columns, axes.units, strict=True))
+    own_units = {column: axes.unit_name(i) for i, column in enumerate(axes.columns)}
 
     def unused(column: str) -> str:
         is_named = table.headers[column].kind is not Kind.SERIAL

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxphase.data import example
 from jaxphase.geometry.lattice import simplex_lattice
 from studies.speed import JAXPHASE, Case, Command, Python
 
 ELEMENTS, KELVIN = ("AL", "SN", "ZN"), 600.0
+# Not ours to ship: see the sources of the shared data.
+DATABASE = Path(__file__).resolve().parents[3] / "shared" / "data" / "databases" / "al-sn-zn.tdb"
+NEEDS = ("pycalphad", DATABASE.exists)
 Call = Callable[[], Any]
 
 
@@ -45,7 +47,7 @@ def our_equilibrium(divisions: int) -> Call:
     options: dict[str, Any] = {"step": 1 / divisions, "ranges": f"Al={1 / divisions}:{1 - 1 / divisions}"}
 
     def call() -> np.ndarray:
-        grid = equilibrium(example("al-sn-zn.tdb"), ELEMENTS, KELVIN, **options).grid
+        grid = equilibrium(DATABASE, ELEMENTS, KELVIN, **options).grid
         return grid.filter(regex="^(x|mu)_").to_numpy()
 
     return call
@@ -63,7 +65,7 @@ def their_equilibrium(divisions: int) -> Call:
     }
 
     def call() -> np.ndarray:
-        database = Database(str(example("al-sn-zn.tdb")))
+        database = Database(str(DATABASE))
         found = equilibrium(database, [*ELEMENTS, "VA"], list(database.phases), conditions)
         al, sn = (axis.ravel() for axis in np.meshgrid(steps[1:], steps, indexing="ij"))
         table = np.column_stack([al, sn, 1 - al - sn, found.MU.to_numpy().reshape(-1, 3)])
@@ -131,7 +133,9 @@ def cases(quick: bool) -> Iterator[Case]:
         quality="mean gradient",
         target=2,
     )
-    ours = partial(Python, needs=["pycalphad"], score=wrong_points, repeats=0)
+    if not DATABASE.exists():
+        print("equilibrium: skipped, because ../shared/data/databases is absent")
+    ours = partial(Python, needs=NEEDS, score=wrong_points, repeats=0)
     yield Case(
         "equilibrium, Al-Sn-Zn",
         ours(setup=partial(our_equilibrium, divisions)),
@@ -149,12 +153,10 @@ def cases(quick: bool) -> Iterator[Case]:
     yield Case(
         "equilibrium, Al-Sn-Zn", ours(setup=partial(our_equilibrium, 320)), size="10x", quality="wrong points"
     )
-    arguments = [*JAXPHASE, "equilibrium", example("al-sn-zn.tdb"), "--components", ",".join(ELEMENTS)]
+    arguments = [*JAXPHASE, "equilibrium", DATABASE, "--components", ",".join(ELEMENTS)]
     yield Case(
         "equilibrium, Al-Sn-Zn",
-        Command(
-            prepare=lambda folder, run: [*arguments, "--temperature", KELVIN], needs=["pycalphad"], repeats=0
-        ),
+        Command(prepare=lambda folder, run: [*arguments, "--temperature", KELVIN], needs=NEEDS, repeats=0),
     )
     yield Case(
         "label",

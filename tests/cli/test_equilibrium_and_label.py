@@ -13,9 +13,9 @@ pytest.importorskip("pycalphad")
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(shared, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "db.tdb").write_bytes(example("au-ni.tdb").read_bytes())
+    (tmp_path / "db.tdb").write_bytes((shared / "databases/au-ni.tdb").read_bytes())
     return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
 
 
@@ -35,8 +35,10 @@ def test_a_database_gives_a_grid_and_the_grid_its_regions(run, tmp_path):
     assert drawn == {"regions", "union", "channel-1", "channel-2"}
 
 
-def test_a_section_with_a_fixed_element_and_celsius():
-    grid = equilibrium(example("ag-au-ge.tdb"), "Au,Ag", "500:600C:100", fixed="Ge=10%", step=0.3).grid
+def test_a_section_with_a_fixed_element_and_celsius(shared):
+    grid = equilibrium(
+        shared / "databases/ag-au-ge.tdb", "Au,Ag", "500:600C:100", fixed="Ge=10%", step=0.3
+    ).grid
     assert grid.columns[:5].tolist() == ["x_au", "x_ag", "x_ge", "T", "phases"]
     assert set(grid["x_ge"]) == {0.1}
     assert grid["T"].tolist() == [773.15] * 4 + [873.15] * 4

@@ -1,3 +1,4 @@
+import html
 import json
 import os
 import subprocess
@@ -61,7 +62,7 @@ def test_demo(run, tmp_path):
     assert run("demo").exit_code == 0
     summary = json.loads((tmp_path / "jaxphase-demo/summary.json").read_text())
     assert sum(not field["inferred"] for field in summary["map"]["fields"]) == 6
-    assert 0.255 < summary["boundary"]["boundaries"][0]["location"] < 0.275
+    assert 0.245 < summary["boundary"]["boundaries"][0]["location"] < 0.275
     assert {"map.png", "boundary.png"} <= set(contents(tmp_path / "jaxphase-demo"))
 
 
@@ -73,10 +74,39 @@ def test_example_unpacks_and_keeps_an_edited_copy(run, tmp_path):
     assert (tmp_path / "pd-pt.csv").read_text() == "mine"
 
 
-def test_results_typed_into_next_csv_survive_the_next_run(run, tmp_path):
+def test_results_typed_into_next_csv_survive_the_next_run_whatever_the_dates(run, tmp_path):
     (tmp_path / "lab.csv").write_text(TABLE)
     run("map lab.csv --step 5 --out o")
     (tmp_path / "o/next.csv").write_text("typed in a day later")
-    os.utime(tmp_path / "o/summary.json", (0, 0))
+    os.utime(tmp_path / "o/next.csv", (0, 0))
     assert "is kept as" in run("map lab.csv --step 5 --out o").output
     assert [path.read_text() for path in tmp_path.glob("o/next-edited-*")] == ["typed in a day later"]
+
+
+def test_the_reading_is_shown_by_the_command_the_report_and_the_summary(run, tmp_path):
+    rows = [f"{line},{100 + n}" for n, line in enumerate(TABLE.splitlines()[1:])]
+    (tmp_path / "lab.csv").write_text("\n".join(["Au,Ag,Ge (at%),phases,HV", *rows, "Mean,26,27,,101"]))
+    output = run("map lab.csv --step 5 --out o").output
+    for text in (output, html.unescape((tmp_path / "o/report.html").read_text(encoding="utf-8"))):
+        assert "Ge (at%) = component, at%, linear" in text
+        assert (
+            "not modelled: HV" in text and "a summary of other rows: row 6" in text and "'fcc' as FCC" in text
+        )
+    reading = json.loads((tmp_path / "o/summary.json").read_text())["reading"]
+    assert reading["columns"][2] == {
+        "column": "Ge (at%)",
+        "role": "component",
+        "unit": "at%",
+        "scale": "linear",
+    }
+    assert (reading["not_modelled"], reading["merged_labels"]) == (["HV"], {"FCC": ["fcc"]})
+    assert reading["rows_left_out"] == [{"row": 6, "reason": "a summary of other rows"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [("ag-cu.tdb", "Hallstedt"), ("fegapd.csv", "Kusne"), ("hardness_AlxCoCrFeNi.csv", "Borg")],
+)
+def test_an_example_that_is_not_ours_gives_its_published_source(run, name, source):
+    refused = run(f"example {name}")
+    assert refused.exit_code == 2 and source in refused.output

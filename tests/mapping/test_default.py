@@ -1,5 +1,7 @@
 """The default model on a eutectic drawn by hand, so that every case shares one compiled program."""
 
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -7,9 +9,11 @@ import pytest
 from jaxphase import mapping
 from jaxphase.geometry.space import Space
 from jaxphase.mapping.field_distances import nearness
+from jaxphase.mapping.rehearsal import Plan, rehearse
+from jaxphase.mapping.rounds import map_samples
 from jaxphase.mapping.thinning import MOST, informative_rows
-from jaxphase.workflows.replay import replay
-from jaxphase.workflows.survey import survey
+from jaxphase.samples.candidates import Candidates
+from jaxphase.samples.record import Samples
 
 SPACE = Space(("a", "b"), ("T",), "T")
 X, T = (axis.ravel() for axis in np.meshgrid(np.linspace(0, 1, 33), np.linspace(0, 1, 31)))
@@ -29,8 +33,13 @@ def eutectic(composition=0.45, level=0.35):
 TRUTH = eutectic()
 
 
+def survey(measured, labels, points=POINTS, calculated=None, seed=0, **candidates):
+    samples, choices = Samples.of(SPACE, measured, labels), replace(Candidates.of(points), **candidates)
+    return map_samples(samples, choices, mapping.Learner.named(), calculated=calculated, seed=seed)
+
+
 def look(rows, labels=TRUTH, **settings):
-    return survey(SPACE, POINTS[rows], labels[rows].tolist(), POINTS, **settings)
+    return survey(POINTS[rows], labels[rows].tolist(), **settings)
 
 
 def drawn(found):
@@ -55,10 +64,12 @@ def test_sixty_labels_map_the_diagram_and_know_how_well():
 
 def test_a_sweep_makes_the_choices_of_one_call_per_batch():
     """The sweep's vocabulary holds every true field and the table's only those seen, so nothing leaks."""
-    swept = replay(SPACE, POINTS, TRUTH.tolist(), budget=40, initial=5, seeds=[3], geometry=True)
-    rows, found = campaign(8, seed=3)
+    # Without one corner the candidates are not symmetric, so they alone fix the order of the components.
+    known = Samples.of(SPACE, POINTS[:-1], TRUTH[:-1].tolist())
+    swept = rehearse(known, Plan(budget=40, initial=5), mapping.Learner.named(), seeds=[3])
+    rows, found = campaign(8, seed=3, points=POINTS[:-1])
     assert swept.order[0].tolist() == rows.tolist()
-    assert swept.curve.accuracy.iloc[-1] == pytest.approx((drawn(found) == TRUTH).mean())
+    assert swept.curve.accuracy.iloc[-1] == pytest.approx((drawn(found) == TRUTH[:-1]).mean())
     assert swept.curve.boundary_displacement.iloc[-1] < swept.curve.boundary_displacement.iloc[1]
 
 
@@ -106,14 +117,14 @@ def test_one_field_or_none_gives_a_spread_batch(count):
 
 def test_repeats_go_by_majority():
     labels = [*TRUTH[SCATTER[:20]], "HCP", "FCC", "FCC"]
-    found = survey(SPACE, POINTS[[*SCATTER[:20], 7, 7, 7]], labels, POINTS)
+    found = survey(POINTS[[*SCATTER[:20], 7, 7, 7]], labels)
     assert drawn(found)[7] == "FCC"
     assert 0.5 < found.probability[7] < 0.9
 
 
 def test_proposals_keep_to_what_is_allowed_and_away_from_running_experiments():
     first = look(SCATTER[:30]).next
-    assert not set(first) & set(look(SCATTER[:30], pending=POINTS[first]).next)
+    assert not set(first) & set(look(SCATTER[:30], unmeasured=POINTS[first]).next)
     assert sorted(look(SCATTER[:30], allowed=np.isin(np.arange(len(X)), SCATTER[28:33])).next) == sorted(
         SCATTER[30:33]
     )
@@ -153,3 +164,23 @@ def test_campaigns_vmap_in_single_precision():
     assert (state.field == truth[np.asarray(state.order)]).all()
     assert record["labels"].tolist() == [[12, 17, 22, 27, 32]] * 2
     assert (record["accuracy"][:, -1] > 0.8).all()
+
+
+def test_a_lab_loop_of_ask_and_tell_needs_no_truth_and_makes_the_steps_of_a_campaign():
+    vocabulary = mapping.Vocabulary.of(TRUTH)
+    diagram, _ = mapping.encode(SPACE, POINTS, vocabulary)
+    truth, learner, key = vocabulary.index([*TRUTH, ""]), mapping.Learner.named("gpc"), jax.random.key(0)
+    asked = stepped = mapping.State.empty(20)
+    ask, step = jax.jit(mapping.ask), jax.jit(mapping.step)
+    for _ in range(4):
+        picks, _ = ask(key, asked, learner, diagram)
+        asked = mapping.tell(asked, picks, vocabulary.index(TRUTH[picks]))
+        stepped, _ = step(key, stepped, learner, diagram, truth)
+    assert len(set(asked.order.tolist())) == 20
+    assert (asked.order.tolist(), asked.field.tolist()) == (stepped.order.tolist(), stepped.field.tolist())
+
+
+def test_tell_skips_experiments_without_a_result_and_stops_at_the_budget():
+    state = mapping.tell(mapping.State.empty(3), np.array([7, 8, -1, 9]), np.array([1, -1, 0, 2]))
+    assert (state.order.tolist(), state.field.tolist()) == ([7, 9, -1], [1, 2, -1])
+    assert mapping.tell(state, np.array([4, 5]), np.array([0, 0])).order.tolist() == [7, 9, 4]

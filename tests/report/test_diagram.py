@@ -10,7 +10,7 @@ from jaxphase.geometry.space import Space
 from jaxphase.report.diagram import draw_fields, draw_values
 from jaxphase.report.marks import Marks
 from jaxphase.report.style import FILLS, render
-from jaxphase.tables import Axes
+from jaxphase.samples.axes import Axes
 
 
 def test_each_field_lies_at_its_own_corner_of_the_ternary():

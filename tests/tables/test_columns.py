@@ -3,8 +3,12 @@ import pandas as pd
 import pytest
 
 from jaxphase import InputError
-from jaxphase.tables import find_axes, headers, read_table
-from jaxphase.tables.campaign import coincide, read_sheet
+from jaxphase.tables import Columns, find_axes, read_campaign, read_table
+from jaxphase.tables.headers import Kind, parse_header
+
+
+def read_sheet(measured, pool=None, **options):
+    return read_campaign(measured, pool, Columns(**options))
 
 
 def table(**columns):
@@ -14,41 +18,155 @@ def table(**columns):
 @pytest.mark.parametrize(
     ("header", "expected"),
     [
-        ("AU", ("Au", "", True)),
-        ("x_au", ("Au", "", True)),
-        ("X(AU)", ("Au", "", True)),
-        ("x_PEO", ("PEO", "", True)),
-        ("Au (at. %)", ("Au", "at%", True)),
-        ("Au wt%", ("Au", "wt%", True)),
-        ("wt% Au", ("Au", "wt%", True)),
-        ("Au_mass_percent", ("Au", "wt%", True)),
-        ("w_au", ("Au", "wt", True)),
-        ("W (at%)", ("W", "at%", True)),
-        ("Al_frac", ("Al", "fraction", True)),
-        ("No", ("No", "", False)),
-        ("P (GPa)", ("P (GPa)", "", False)),
-        ("mu_au", ("mu_au", "", False)),
+        ("AU", ("Au", "", Kind.ELEMENT)),
+        ("x_au", ("Au", "at", Kind.ELEMENT)),
+        ("X(AU)", ("Au", "at", Kind.ELEMENT)),
+        ("W%(CU)", ("Cu", "wt%", Kind.ELEMENT)),
+        ("x_PEO", ("PEO", "at", Kind.ELEMENT)),
+        ("Au (at. %)", ("Au", "at%", Kind.ELEMENT)),
+        ("Au wt%", ("Au", "wt%", Kind.ELEMENT)),
+        ("wt% Au", ("Au", "wt%", Kind.ELEMENT)),
+        ("Au (% w/w)", ("Au", "wt%", Kind.ELEMENT)),
+        ("Au%", ("Au", "%", Kind.ELEMENT)),
+        ("Au_mass_percent", ("Au", "wt%", Kind.ELEMENT)),
+        ("Mole fraction of Au", ("Au", "at fraction", Kind.ELEMENT)),
+        ("w_au", ("Au", "wt", Kind.ELEMENT)),
+        ("W (at%)", ("W", "at%", Kind.ELEMENT)),
+        ("B (wt ppm)", ("B", "wt ppm", Kind.ELEMENT)),
+        ("Al_frac", ("Al", "fraction", Kind.ELEMENT)),
+        ("Y₂O₃ / mol%", ("Y2O3", "at%", Kind.FORMULA)),
+        ("Ca(OH)2", ("Ca(OH)2", "", Kind.FORMULA)),
+        ("water (wt%)", ("water", "wt%", Kind.SUBSTANCE)),
+        ("P", ("P", "", Kind.SYMBOL)),
+        ("No", ("", "", Kind.SERIAL)),
+        ("P (GPa)", ("", "GPa", Kind.PRESSURE)),
+        ("P_kbar", ("", "kbar", Kind.PRESSURE)),
+        ("NaCl (mM)", ("", "mM", Kind.OTHER)),
+        ("C (µF)", ("", "µF", Kind.OTHER)),
+        ("Au sd (at%)", ("", "at%", Kind.RESULT)),
+        ("mu_au", ("", "", Kind.OTHER)),
     ],
 )
 def test_component_headers(header, expected):
-    assert headers.component_of(header) == expected
+    found = parse_header(header)
+    assert (found.substance, found.unit, found.kind) == expected
 
 
 def test_temperature_headers():
-    names = [
-        "T",
-        "temperature",
-        "T (°C)",
-        "T_C",
-        "Temp. [K]",
-        "T/degF",
+    degrees = {
+        "T": "",
+        "temperature": "",
+        "T (°C)": "°C",
+        "T_C": "°C",
+        "Temp. [K]": "K",
+        "T/degF": "°F",
+        "T(C)": "°C",
+    }
+    degrees |= {
+        "T_anneal": "",
+        "Sintering temp (oC)": "°C",
+        "Furnace (ºC)": "°C",
+        "Temperature in K": "K",
+        "T°C": "°C",
+    }
+    assert {name: (parse_header(name).kind, parse_header(name).unit) for name in degrees} == {
+        name: (Kind.TEMPERATURE, unit) for name, unit in degrees.items()
+    }
+    others = [
         "Tc",
         "Ti",
         "time",
         "T (MPa)",
         "t (h)",
+        "T_c (K)",
+        "Tm (°C)",
+        "Liquidus (°C)",
+        "ΔT (K)",
+        "Charge (C)",
+        "Rate (K/s)",
     ]
-    assert [headers.temperature_unit(name) for name in names] == ["", "", "C", "C", "K", "F"] + [None] * 5
+    assert [name for name in others if parse_header(name).kind is Kind.TEMPERATURE] == []
+
+
+@pytest.mark.parametrize(
+    ("columns", "components", "conditions"),
+    [
+        ({"C": [0.2, 1.5], "T": [900, 1000]}, ("C", "balance"), ("T",)),
+        (
+            {"Cr": [18, 25], "Ni": [8, 20], "N": [0.1, 0.3], "V": [1, 0]},
+            ("Cr", "Ni", "N", "V", "balance"),
+            (),
+        ),
+        ({"P": [200, 900], "T": [300, 400]}, (), ("P", "T")),
+        ({"P": ["1 GPa", "500 MPa"], "Ni": [5, 9]}, ("Ni", "balance"), ("P",)),
+        ({"Ni (at%)": [5, 9], "Pressure (GPa)": [1, 2]}, ("Ni", "balance"), ("Pressure (GPa)",)),
+        ({"Fe": [100, 100], "T": [300, 900], "P (GPa)": [1, 2]}, (), ("T", "P (GPa)")),
+        ({"NaCl": [20, 60, 50], "KCl": [80, 40, 50], "time": [1, 2, 3]}, ("NaCl", "KCl"), ()),
+        ({"NaCl": [20, 600], "T": [300, 320]}, (), ("NaCl", "T")),
+        ({"water (wt%)": [20, 60], "oil (wt%)": [50, 10]}, ("water", "oil", "balance"), ()),
+        (
+            {"Mg (wt%)": [1, 2], "Si (wt%)": [1, 3], "Mg2Si (wt%)": [1, 2], "Ferrite (vol%)": [4, 9]},
+            ("Mg", "Si", "balance"),
+            (),
+        ),
+        ({"Al (wt%)": [90, 80], "SiC (wt%)": [10, 20]}, ("Al", "SiC"), ()),
+        ({"Ni": [5, 9], "T (K)": [773.15, 873.15], "T (°C)": [500, 600]}, ("Ni", "balance"), ("T (K)",)),
+        ({"Ni": [5, 9], "T": [700, 800], "t": [1, 2], "Tm (K)": [1700, 1800]}, ("Ni", "balance"), ("T",)),
+        ({"salt": [5, 9], "pH": [7, 8], "hardness": [1, 2]}, (), ("salt", "pH")),
+    ],
+)
+def test_header_unit_and_values_decide_together(columns, components, conditions):
+    space = find_axes(table(**columns))[0].space
+    assert (space.components, space.conditions) == (components, conditions)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"H": [0.5, 7], "T": [2, 40]}, "hydrogen or a magnetic field.*--conditions H"),
+        ({"Ni (at%)": [5, 9], "P": [1, 20]}, "phosphorus or a pressure"),
+        ({"Ni": [5, 9], "Ni (ICP)": [5.1, 8.8]}, "more than once.*--components"),
+        ({"Ni": [5, 9], "T_anneal": [700, 800], "T_age": [400, 450]}, "both temperatures.*--conditions"),
+        ({"Ni (at%)": ["5", "9 wt%"]}, "row 1.*cannot be converted"),
+        ({"Ni": ["0.12", "30%"]}, "row 0.*has no unit"),
+    ],
+)
+def test_a_guess_that_is_not_safe_is_a_question(columns, message):
+    with pytest.raises(InputError, match=message):
+        find_axes(table(**columns))
+
+
+def test_the_phases_names_show_that_a_symbol_is_an_element():
+    samples, _ = read_sheet(table(P=[5, 19], T=[900, 1100], phases=["FCC+Ni3P", "L"]))
+    assert samples.axes.space.components == ("P", "balance")
+
+
+def test_each_column_keeps_its_own_unit():
+    axes, points = find_axes(
+        table(**{"Cr (wt%)": [12, "500 ppm"], "B (ppm)": [20, 100], "time (h)": ["30 min", 2]}),
+        conditions="time",
+    )
+    np.testing.assert_allclose(points, [[0.12, 2e-5, 0.87998, 0.5], [5e-4, 1e-4, 0.9994, 2]])
+    assert axes.frame(points).to_numpy().tolist() == [[12, 20, 0.5], [0.05, 100, 2]]
+
+
+def test_candidates_are_converted_to_the_tables_units():
+    measured = table(
+        **{"Pb (at%)": [50.0], "Sn (at%)": [50.0], "P (MPa)": [1.0], "T (K)": [400], "phase": ["a"]}
+    )
+    pool = table(**{"Sn (wt%)": [61.9], "Pb (wt%)": [38.1], "T (°F)": [361.4], "P (GPa)": [0.5]})
+    samples, listed = read_sheet(measured, pool, conditions="P")
+    np.testing.assert_allclose(
+        listed.axes.translated(listed.points, samples.axes), [[0.261, 0.739, 500, 456.15]], atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"), [([0.5, 4], [0.1, 0.9], 0.009), ([20, 80], [0.1, 0.9], 0.9)]
+)
+def test_candidates_with_no_unit_take_the_one_that_puts_them_among_the_samples(ours, theirs, expected):
+    _, listed = read_sheet(table(Zn=ours, phase=["a", "b"]), table(Zn=theirs))
+    assert listed.points[1, 0] == pytest.approx(expected)
 
 
 def test_a_component_left_out_is_the_balance():
@@ -69,10 +187,10 @@ def test_sums_decide_which_columns_belong():
 
 
 def test_sums_near_the_total_are_scaled_and_said_so():
-    axes, points = find_axes(table(Sn=[95.5, 94.5], Bi=[3, 4], T=[64.6, 70.3]), ignore="T")
-    np.testing.assert_allclose(points.sum(1), 1)
-    assert "98.5" in axes.notes[0]
-    assert axes.space.temperature is None
+    samples, _ = read_sheet(table(Sn=[95.5, 94.5], Bi=[3, 4], T=[64.6, 70.3], phase=["a", "b"]), ignore="T")
+    np.testing.assert_allclose(samples.points.sum(1), 1)
+    assert "98.5" in samples.reading.notes[0]
+    assert samples.axes.space.temperature is None
 
 
 @pytest.mark.parametrize(
@@ -112,15 +230,6 @@ def test_candidates_may_differ_in_case_order_unit_and_balance():
 def test_candidates_on_other_axes_are_refused(candidates):
     with pytest.raises(InputError):
         read_sheet(table(**{"Cu": [0.2], "T (°C)": [700], "phase": ["a"]}), pool=table(**candidates))
-
-
-def test_coincide_agrees_with_comparing_every_pair():
-    random = np.random.default_rng(0)
-    candidates = random.integers(1, 13, (400, 3)) / [12, 12, 0.01]
-    typed = candidates[:30].round(4)
-    same = (np.abs(candidates[:, None] - candidates) < 1e-9).all(-1)
-    expected = same[:, :30].any(1) | np.tril(same, -1).any(1)
-    np.testing.assert_array_equal(coincide(candidates, typed), expected)
 
 
 def test_a_misspelt_or_foreign_component_is_no_balance():

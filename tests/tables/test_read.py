@@ -1,4 +1,5 @@
 import gzip
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -6,8 +7,7 @@ import pandas as pd
 import pytest
 
 from jaxphase import InputError
-from jaxphase.tables import read, read_table
-from jaxphase.tables.campaign import read_sheet
+from jaxphase.tables import Columns, files, read_campaign, read_table
 
 CLEAN = """Au,Ag,Ge,T (°C),phases
 10.5,20,69.5,1200,FCC+Liquid
@@ -45,6 +45,22 @@ FORMS = {
     "other headers": f"x_AU,ag [at.%],Ge at%,Temperature/℃,PHASE\n{BODY}".encode(),
     "errors and dashes": CLEAN.replace("30,30", "30±3,30 +/- 2").replace("100,0,0", "100,-,").encode(),
     "balance in cells": CLEAN.replace("69.5", "bal.").replace("30,30", "Rest,30").encode(),
+    "mixed units": CLEAN.replace("1200", "1473.15 K").replace("900", "1652 °F").encode(),
+    "spaces": CLEAN.replace(",", "   ").encode(),
+    "commented header": f"# {CLEAN}".replace(",", "\t").encode(),
+    "markdown": ("|" + HEADER + "|\n|---|---|---|---|---|\n" + "".join(f"|{row}|\n" for row in BODY.split()))
+    .replace(",", "|")
+    .encode(),
+    "preamble": (
+        "[Header]\n"
+        + "".join(f"SETTING;{n};{n}.5\nGROUP,a,1,2,3,4\n" for n in range(150))
+        + f"[Data]\n{CLEAN}"
+    ).encode(),
+    "summaries": CLEAN.replace("100,", "Mean,25,55,1025,\nSD,7,20,247,\n100,").encode()
+    + b"Min,0,0,850,\nMax,30,90,1200,\n",
+    "twin headers": "".join(f"{line},{line.split(',')[3]}\n" for line in CLEAN.splitlines()).encode(),
+    "names of elements": f"Mole percent Gold,silver at%,germanium content (at%),Anneal (°C),Phase(s)\n{BODY}".encode(),
+    "measured only": f"Au EDS (at%),Ag (EDS) at%,Ge_meas,T_anneal_degC,phases\n{BODY}".encode(),
     "units in cells": (
         "Au,Ag,Ge,T,phases\n10.5%,20%,69.5%,1200 °C,FCC+Liquid\n30%,30%,40%,850.5 °C,Liquid\n"
         "100%,0,0,900°C,FCC\n5.25%,4.75%,90%,1 050 °C,\n"
@@ -53,7 +69,7 @@ FORMS = {
 
 
 def check(path):
-    sheet, _ = read_sheet(read_table(path))
+    sheet, _ = read_campaign(path, None, Columns())
     assert sheet.axes.space.components == ("Au", "Ag", "Ge")
     np.testing.assert_allclose(sheet.points, POINTS, atol=1e-12)
     assert sheet.labels.tolist() == LABELS
@@ -95,7 +111,8 @@ def test_workbook_takes_its_one_table_or_asks_which(tmp_path):
     [
         ("", "is empty"),
         (BODY, "no header"),
-        (CLEAN.replace(",", " "), "only one column"),
+        ("Au\nmuch\nlittle\n", "only one column"),
+        (CLEAN.replace(",", " ").replace("30 30", "30"), "row 3.*spaces do not show"),
         (CLEAN.replace("30,30", "30,thirty"), "row 3, column 'Ag': 'thirty' is not a number"),
         (CLEAN.replace("30,30", "30,30x"), "row 3, column 'Ag': '30x' is not a number"),
         (CLEAN.replace("30,30", "-30,90"), "row 3, column 'Au': -30 is negative"),
@@ -103,7 +120,11 @@ def test_workbook_takes_its_one_table_or_asks_which(tmp_path):
         (CLEAN.replace("30,30", "30,"), "row 3, column 'Ag': the cell has no number"),
         (CLEAN.replace("900", "inf"), "row 4.*infinite"),
         (CLEAN.replace("900", "-400"), "row 4.*absolute zero"),
-        (CLEAN.replace("900", "900 K").replace("1200", "1200 °C"), "one unit"),
+        (CLEAN.replace("900", "900 MPa"), "row 4.*MPa cannot be converted to °C"),
+        (CLEAN.replace(" (°C)", "").replace("900", "900 K").replace("1200", "1200 °C"), "row 3.*has no unit"),
+        (CLEAN.replace("°C", "furnace dial"), "unit .* is unknown"),
+        (CLEAN.replace(",FCC\n", ",FCC or BCC\n"), "row 4.*either field"),
+        (CLEAN.replace("850.5", "#DIV/0!"), "row 3.*#DIV/0!"),
         (CLEAN.replace("FCC+Liquid", "FCC,Liquid"), "row 2: it has more cells"),
         (CLEAN.replace(",Ge,", ",Au,"), "two columns are headed 'Au'"),
         (CLEAN.replace("phases", "notes"), "--phase"),
@@ -115,7 +136,7 @@ def test_workbook_takes_its_one_table_or_asks_which(tmp_path):
 def test_bad_input_names_the_file_and_the_place(tmp_path, text, message):
     (tmp_path / "lab.csv").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=f"lab.csv.*{message}"):
-        read_sheet(read_table(tmp_path / "lab.csv"))
+        read_campaign(tmp_path / "lab.csv", None, Columns())
 
 
 def test_unreadable_files(tmp_path):
@@ -127,10 +148,10 @@ def test_unreadable_files(tmp_path):
             read_table(tmp_path / name)
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS"])
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
 def test_limits(tmp_path, monkeypatch, limit):
     (tmp_path / "lab.csv").write_text(CLEAN, encoding="utf-8")
-    monkeypatch.setattr(read, limit, 3)
+    monkeypatch.setattr(files, limit, 3)
     with pytest.raises(InputError, match="over the limit"):
         read_table(tmp_path / "lab.csv")
 
@@ -148,5 +169,48 @@ def test_a_dataframe_is_not_changed_and_errors_name_its_index():
     frame = pd.DataFrame({" Cu ": ["0,5", "oops"], "phase": ["a", None]}, index=["p", "q"])
     before = frame.copy()
     with pytest.raises(InputError, match="row q, column 'Cu'"):
-        read_sheet(read_table(frame))
+        read_campaign(frame, None, Columns())
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Ni", "Cr (at%)", "phases"], [0.12, 5, "FCC"], [0.3, 0.5, None], [0.4, 7, "BCC"]]:
+        book.active.append(row)
+    for row in (2, 3, 4):
+        book.active[f"A{row}"].number_format, book.active[f"B{row}"].number_format = "0.0%", '0.0"%"'
+    book.active.merge_cells("C2:C3")
+    book.save(path := tmp_path / "lab.xlsx")
+    samples, _ = read_campaign(path, None, Columns())
+    np.testing.assert_allclose(samples.points[:, :2], [[0.12, 0.05], [0.3, 0.005], [0.4, 0.07]])
+    assert samples.labels.tolist() == ["FCC", "FCC", "BCC"]
+    book.active["C4"] = "#REF!"
+    book.save(path)
+    with pytest.raises(InputError, match="row 4.*#REF!"):
+        read_campaign(path, None, Columns())
+
+
+def test_an_open_document_sheet_is_read_as_it_is_shown(tmp_path):
+    def cell(value, kind="string", more=""):
+        number = f'office:value="{value}"' * (kind != "string")
+        return f'<table:table-cell office:value-type="{kind}" {number} {more}><text:p>{value}</text:p></table:table-cell>'
+
+    rows = [
+        cell("Ni (at%)") + cell("phases"),
+        cell(0.12, "percentage") + cell("FCC", more='table:number-rows-spanned="2"'),
+        cell(30, "float") + "<table:covered-table-cell/>",
+    ]
+    spaces = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
+    )
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path := tmp_path / "lab.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        sheet = f'<office:spreadsheet><table:table table:name="S">{body}</table:table></office:spreadsheet>'
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body>{sheet}</office:body></office:document-content>",
+        )
+    samples, _ = read_campaign(path, None, Columns())
+    assert (samples.points[:, 0].tolist(), samples.labels.tolist()) == ([0.12, 0.3], ["FCC", "FCC"])

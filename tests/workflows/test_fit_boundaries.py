@@ -16,8 +16,8 @@ def fit(y, **options):
     )
 
 
-def test_fe_ga_pd_with_its_strays():
-    table = pd.read_csv(example("fegapd_lowGa.csv")).set_index("sample")
+def test_fe_ga_pd_with_its_strays(shared):
+    table = pd.read_csv(shared / "measured/fe-ga-pd/fegapd_lowGa.csv").set_index("sample")
     for columns in ("Pd", "Ga,Pd"):
         found = fit_boundaries(table, columns, "mag")
         assert found.boundaries[0].column == "Pd" and 0.26 < found.location < 0.268
@@ -35,8 +35,10 @@ def test_fe_ga_pd_with_its_strays():
         ("Al0.5CoCrCuFeNiVx", "V_frac", (0.035, 0.098), (0.15, 0.18)),
     ],
 )
-def test_hardness_gives_both_ends_of_the_two_phase_field(series, column, onset, end):
-    first, second = fit_boundaries(example(f"hardness_{series}.csv"), column, "HV").boundaries
+def test_hardness_gives_both_ends_of_the_two_phase_field(shared, series, column, onset, end):
+    first, second = fit_boundaries(
+        shared / f"measured/hardness/hardness_{series}.csv", column, "HV"
+    ).boundaries
     assert onset[0] < first.location < onset[1] and end[0] < second.location < end[1]
 
 
@@ -93,7 +95,7 @@ def test_statuses_limits_and_carried_columns():
     [
         ({"prior": "Fe=0.3,0.1"}, "not an input"),
         ({"prior": "Pd=0.3"}, "CENTRE,SD"),
-        ({"prior": {"Pd": (26, 1)}}, "lowGa.csv.*outside the range"),
+        ({"prior": {"Pd": (26, 1)}}, "magnetisation.csv.*outside the range"),
         ({"prior": (0.3, 0.1)}, "names no column"),
         ({"x": "Pd,mag"}, "both an input"),
         ({"x": "Pt"}, "no column"),
@@ -102,4 +104,4 @@ def test_statuses_limits_and_carried_columns():
 )
 def test_bad_input(options, message):
     with pytest.raises(InputError, match=message):
-        fit_boundaries(example("fegapd_lowGa.csv"), **{"x": "Pd", "y": "mag", **options})
+        fit_boundaries(example("simulated-magnetisation.csv"), **{"x": "Pd", "y": "mag", **options})

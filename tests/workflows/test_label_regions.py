@@ -98,7 +98,7 @@ def test_sobel_and_ready_derivatives(grid):
         (lambda g: g.assign(x_au=g["x_au"] ** 2).drop(columns="x_ge"), {}, "irregular"),
         (lambda g: g.sample(400, random_state=0), {}, "empty|irregular"),
         (lambda g: g.apply(lambda c: c / 1000 if "mu_" in c.name else c), {"temperature": 800}, "kJ/mol"),
-        (lambda g: pd.concat([g, g[:1].assign(mu_au=0.0)]), {}, "an earlier row"),
+        (lambda g: pd.concat([g, g[:1].assign(mu_au=0.0)]), {}, "another row"),
         (lambda g: g, {"method": "sobel"}, "--temperature"),
         (lambda g: g, {"method": "canny"}, "no method"),
     ],

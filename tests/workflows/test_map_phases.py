@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 
 from jaxphase import InputError, map_phases, simulate
-from jaxphase.data import example
 from jaxphase.geometry.lattice import simplex_lattice
 from jaxphase.geometry.space import Space
-from jaxphase.workflows.survey import survey
+from jaxphase.mapping import Learner
+from jaxphase.mapping.rounds import map_samples
+from jaxphase.samples.candidates import Candidates
+from jaxphase.samples.record import Samples
 
 COLUMNS = ["Au", "Ag", "Ge"]
 GRID = pd.DataFrame((100 * simplex_lattice(3, 20)).round(), columns=COLUMNS).sample(frac=1, random_state=0)
@@ -15,12 +17,11 @@ TRUTH = GRID.assign(phases=np.select([GRID.Ge < 20, GRID.Ge < 60], ["FCC", "FCC+
 MEASURED = TRUTH[:14]
 
 
-def test_the_result_is_the_survey_on_the_users_rows():
+def test_the_result_is_the_methods_map_on_the_users_rows():
     result = map_phases(MEASURED, GRID.assign(cost=1))
     points = GRID.to_numpy() / 100
-    direct = survey(
-        Space(tuple(COLUMNS)), points[:14], list(MEASURED.phases), points, allowed=np.arange(len(GRID)) >= 14
-    )
+    samples = Samples.of(Space(tuple(COLUMNS)), points[:14], list(MEASURED.phases))
+    direct = map_samples(samples, Candidates.of(points), Learner.named())
     assert list(result.map) == [*COLUMNS, "cost", "phases", "probability", "uncertainty"]
     assert result.map.index.equals(GRID.index)
     assert result.map.phases.tolist() == [direct.fields[k] for k in direct.field]
@@ -107,13 +108,13 @@ def test_users_text_stays_text(tmp_path):
     assert "'=cmd()" in set(saved.phases)
 
 
-def test_a_database_is_matched_and_its_disagreements_are_listed():
+def test_a_database_is_matched_and_its_disagreements_are_listed(shared):
     pytest.importorskip("pycalphad")
     table = pd.DataFrame(
         [[90, 10, 0, "fcc"], [75, 0, 25, "L"], [10, 80, 10, "L"], [0, 0, 100, "mystery"]],
         columns=[*COLUMNS, "phase"],
     )
-    result = map_phases(table, GRID, database=example("ag-au-ge.tdb"), temperature=800)
+    result = map_phases(table, GRID, database=shared / "databases/ag-au-ge.tdb", temperature=800)
     assert result.disagreements["row"].tolist() == [2, 3]
     assert result.disagreements["database"].tolist() == ["DIAMOND_A4+fcc", "DIAMOND_A4"]
     assert result.summary()["database"]["unmatched"] == ["mystery"]
