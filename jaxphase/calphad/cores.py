@@ -8,6 +8,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
+lazy import loky
+
 # A new process must import pycalphad and compile the models, which short jobs never win back.
 _WORTH_SECONDS = 4.0
 
@@ -21,8 +23,6 @@ def share(
 
     This process works from the front of the list. Once the job proves long, others join from the back.
     """
-    import loky
-
     others = (workers or loky.cpu_count()) - 1
     queue, finished = deque(range(len(tasks))), SimpleQueue[tuple[int, Any]]()
     pool, left, durations = None, len(tasks), []

@@ -1,26 +1,36 @@
-"""Reading a `.tdb` file."""
+"""Reading a database: a TDB file, in MatCalc's dialect too, or a ChemSage file."""
 
 import re
 import warnings
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import lru_cache
+from io import StringIO
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from jaxphase.calphad.tdb import read_tdb
 from jaxphase.errors import InputError
 
 MAX_BYTES = 20_000_000
 
+# A title, then the numbers of elements, of solutions, of their species and of compounds.
+_CHEMSAGE = re.compile(r".*\n[ \t]*\d+([ \t]+\d+){2,}\s")
+_FORMATS = "Give an unencrypted database in the TDB or ChemSage format."
+
 
 @dataclass(frozen=True, eq=False)
 class Database:
-    """A parsed database. `rejected` and `metastable` are the phases that its own text marks as such."""
+    """A parsed database. `unwanted` gives the reason for each phase that its own text sets aside.
+
+    `coldest` is where its functions start, in K, in a format that does not say so for each.
+    """
 
     name: str
     parsed: Any
-    rejected: frozenset[str]
-    metastable: frozenset[str]
+    unwanted: dict[str, str]
+    coldest: float = 1.0
 
     @property
     def elements(self) -> list[str]:
@@ -41,50 +51,94 @@ def import_pycalphad() -> ModuleType:
 
 
 def database_text(path: str | Path) -> str:
-    """The text of a database. Its commands are ASCII, so other bytes can only be in comments."""
+    """The text of a database. Its commands are ASCII, so the encoding matters only to comments."""
     path = Path(path)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name} is over {MAX_BYTES // 10**6} MB. Export only your elements.")
-        return path.read_text(encoding="ascii", errors="ignore").replace("\0", "").replace("\x1a", "")
+        text = path.read_text(encoding="latin-1")
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Give the path of a .tdb file.") from error
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Give the path of a .tdb or .dat file."
+        ) from error
+    return re.sub(r"^[\x80-\xff]+|[\0\x1a]", "", text)
 
 
 def read_database(path: str | Path) -> Database:
-    """Parse a `.tdb` file. The same text is parsed once per process."""
+    """Parse a TDB or ChemSage file, whatever its suffix. The same text is parsed once per process."""
     return _parse(Path(path).name, database_text(path))
 
 
 @lru_cache(maxsize=4)
 def _parse(name: str, text: str) -> Database:
-    pycalphad = import_pycalphad()
-    remedy = "Give an unencrypted database in the TDB format."
+    import_pycalphad()
+    database = _from_chemsage(name, text) if _CHEMSAGE.match(text) else _from_tdb(name, text)
+    if not database.parsed.phases:
+        raise InputError(f"The database {name} defines no phases. {_FORMATS}")
+    return database
+
+
+def _load(text: str, form: str) -> Any:
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
+        return import_pycalphad().Database.from_file(StringIO(text), fmt=form)
+
+
+def _from_tdb(name: str, text: str) -> Database:
+    tdb = read_tdb(text)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = pycalphad.Database.from_string(text, fmt="tdb")
+        parsed = _load("".join(f"{words} !\n" for _, words in tdb.commands), "tdb")
     # The parser raises whatever its handlers do, from ParseException to KeyError.
     except Exception as error:
-        if hasattr(error, "lineno") and hasattr(error, "line"):
-            cause = f"line {error.lineno} is not valid: {error.line.strip()[:60]!r}"
+        if hasattr(error, "pstr"):
+            line, words = tdb.commands[error.pstr.count("!", 0, error.loc)]  # type: ignore[attr-defined]
+            cause = f"line {line} is not valid: {words[:60]!a}"
+        elif isinstance(error, KeyError):
+            cause = f"a CONSTITUENT command names {error}, which is not defined before it"
+        elif isinstance(error, SyntaxError):
+            cause = f"the expression {(error.text or '').strip()[:60]!a} is not valid"
         else:
-            cause = f"{type(error).__name__}: {str(error)[:120]}"
-        raise InputError(f"Cannot read the database {name}: {cause}. {remedy}") from error
-    if not parsed.phases:
-        raise InputError(f"The database {name} defines no phases. {remedy}")
-    # pycalphad drops default commands and MatCalc's phase descriptions.
-    commands = re.sub(r"\$.*", "", text).upper()
-    rejected = re.findall(r"DEFA\w*[-_]COM\w*\s+REJ\w*[-_]P\w*\s+([^!]*)!", commands)
-    described = re.findall(r"^\s*PHASE\s+([^\s:]+)[^!>]*>([^!]*)!", commands, re.MULTILINE)
-    return Database(
-        name,
-        parsed,
-        rejected=frozenset(re.findall(r"[^\s,]+", " ".join(rejected))),
-        metastable=frozenset(phase for phase, words in described if _calls_metastable(words)),
-    )
+            cause = str(error)[:160].rstrip(".")
+        raise InputError(f"Cannot read the database {name}: {cause}. Correct that. {_FORMATS}") from error
+    for phase in parsed.phases.values():
+        if len(phase.constituents or ()) != len(phase.sublattices):
+            raise InputError(
+                f"The phase {phase.name} of {name} has {len(phase.sublattices)} sublattices, and constituents "
+                f"for {len(phase.constituents or ())}. Correct its PHASE or CONSTITUENT command."
+            )
+    _share_interstitials(parsed)
+    unwanted = dict.fromkeys(tdb.metastable, "metastable")
+    return Database(name, parsed, unwanted | dict.fromkeys(tdb.rejected, "rejected by the database"))
 
 
-def _calls_metastable(description: str) -> bool:
-    return bool(re.search(r"METASTABLE|CLUSTER|GPB?[- ]ZONE", description)) and (
-        "EQUILIBRIUM PHASE" not in description
-    )
+def _share_interstitials(parsed: Any) -> None:
+    """Let each ordered phase hold its parent's interstitials, because it stands in for the parent."""
+    for phase in parsed.phases.values():
+        if phase.model_hints.get("ordered_phase") == phase.name:
+            _, *interstitial = parsed.phases[phase.model_hints["disordered_phase"]].constituents
+            if len(interstitial) == 1 and phase.constituents[-1] < interstitial[0]:
+                phase.constituents = (*phase.constituents[:-1], *interstitial)
+
+
+def _from_chemsage(name: str, text: str) -> Database:
+    try:
+        parsed = _load(text, "dat")
+    except NotImplementedError as error:
+        raise InputError(
+            f"The ChemSage file {name} uses a model that pycalphad lacks: {str(error)[:160].rstrip('.')}. "
+            "Export it without those phases, and with Gibbs energies in place of heat capacities."
+        ) from error
+    # The parser raises whatever its handlers do, and IndexError when it runs out of lines.
+    except Exception as error:
+        cause = "it ends early" if "empty deque" in str(error) else " ".join(str(error).split())[:160]
+        raise InputError(
+            f"Cannot read the ChemSage file {name}: {cause or 'its counts do not match its data'}. "
+            "Export it again, as an unencrypted .dat file."
+        ) from error
+    # FactSage adds each element as a compound of zero energy, marked `#`, to fill out its equations.
+    marked = set(re.findall(r"^\s*(\S+)\s+#", text.upper(), re.MULTILINE))
+    real = {
+        parameter["phase_name"]
+        for parameter in parsed.search(lambda p: p["phase_name"] in marked and p["parameter_type"] == "G")
+        if not all(energy.is_zero for energy in parameter["parameter"].args[::2])
+    }
+    return Database(name, parsed, dict.fromkeys(marked - real, "a placeholder"), coldest=298.15)

@@ -3,30 +3,32 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from jaxphase.calphad.cores import share
+from jaxphase.calphad.samples import Group, Samples, gather
 from jaxphase.calphad.selection import System
 from jaxphase.calphad.solver import TOLERANCE, Isotherm, State
-from jaxphase.calphad.surface import Samples, Surface
+from jaxphase.calphad.stability import find_lower
+from jaxphase.calphad.superstructures import Superstructures
+from jaxphase.calphad.surface import Surface
 from jaxphase.labels import join_phases
 
 UNRESOLVED = "unresolved"
 
 _CHUNK = 250
-_DENSITY = 200
-_RETRY_DENSITIES = (200, 1000)
-_WITNESSES = 3000
+_ATTEMPTS = 5
+_WITNESSES = 1000
 
 
 @dataclass(frozen=True)
 class Equilibria:
     """A label for each point, and potentials (points, elements) in J/mol.
 
-    A potential is NaN where its element is absent or the point is `unresolved`. `recomputed` counts the
-    points whose first solution failed or was metastable.
+    A potential is NaN where its element is absent, the point is `unresolved`, or the point lies on the edge
+    of what the phases can reach. `recomputed` counts the points whose first solution failed or was metastable.
     """
 
     labels: np.ndarray
@@ -66,6 +68,7 @@ def equilibrate(
     labels = np.full(len(fractions), UNRESOLVED, object)
     potentials = np.full(fractions.shape, np.nan)
     waiting: dict[tuple[tuple[str, ...], float], dict[int, State | None]] = defaultdict(dict)
+    superstructures = Superstructures(system, partial(_surface, system))
     done = recomputed = 0
     for index, solved in share(_solve, system, tasks, workers):
         key, chunk = chunks[index]
@@ -73,53 +76,53 @@ def equilibrate(
         if len(waiting[key]) == len(rows := isotherms[key]):
             surface, columns, found = _surface(system, key[0]), present[rows[0]], waiting.pop(key)
             states = [found[row] for row in rows]
-            recomputed += repair(surface, key[1], fractions[rows][:, columns], states)
+            samples = _isotherm(system, *key).samples
+            recomputed += repair(surface, key[1], samples, fractions[rows][:, columns], states)
+            name = partial(superstructures.name, surface)
             for row, state in zip(rows, states, strict=True):
                 if state is not None:
-                    labels[row] = join_phases([surface.name(*phase) for phase in state.present()])
-                    potentials[row, columns] = state.potentials
+                    labels[row] = join_phases(state.labels(name))
+                    potentials[row, columns] = state.potentials if state.bounded else np.nan
         done += len(chunk)
         if progress:
             progress(done, len(fractions))
     return Equilibria(labels, potentials[:, np.argsort(order)], recomputed)
 
 
-def repair(surface: Surface, temperature: float, targets: np.ndarray, states: list[State | None]) -> int:
-    """Recompute, in place, failed states and those whose tangent plane lies above another point's phases.
+def repair(
+    surface: Surface, temperature: float, samples: Samples, targets: np.ndarray, states: list[State | None]
+) -> int:
+    """Recompute, in place, failed states and those with a state of any phase below their tangent plane.
 
     Any that stay so become None. Returns how many were recomputed.
     """
-    redone: set[int] = set()
-    for density in (*_RETRY_DENSITIES, None):
-        groups = _witnesses(states)
-        wrong = _wrong(states, surface.evaluate(groups, temperature)) if groups else list(range(len(states)))
-        if not wrong:
+    isotherm = Isotherm(surface, temperature, samples)
+    rows = [row for row, state in enumerate(states) if state is not None or isotherm.reaches(targets[row])]
+    fresh, redone, known = rows, set[int](), list[Group]()
+    for attempt in range(_ATTEMPTS + 1):
+        planes = [state.potentials for row in fresh if (state := states[row])]
+        seen = _witnesses(states)
+        known += find_lower(surface, temperature, samples, seen, np.array(planes))
+        rivals = surface.evaluate(gather(gather(seen, _WITNESSES) + known), temperature)
+        fresh = [row for row in rows if _is_wrong(states[row], rivals)]
+        if not fresh:
             break
-        redone.update(wrong)
-        if density is not None:
-            samples = surface.evaluate(surface.constitutions(density, groups), temperature)
-            isotherm = Isotherm(surface, temperature, samples)
-        for row in wrong:
-            states[row] = None if density is None else isotherm.retry(targets[row])
+        redone.update(fresh)
+        isotherm = Isotherm(surface, temperature, samples + rivals)
+        for row in fresh:
+            gives_up = attempt == _ATTEMPTS
+            states[row] = None if gives_up else isotherm.retry(targets[row], trust_minimiser=attempt == 0)
     return len(redone)
 
 
-def _witnesses(states: list[State | None]) -> list[tuple[str, np.ndarray]]:
-    """The distinct constitutions that each phase takes among `states`, thinned evenly if there are many."""
-    seen = defaultdict(list)
-    for state in filter(None, states):
-        for phase, sites in zip(state.phases, state.sites, strict=True):
-            seen[phase].append(sites)
-    distinct = {phase: np.unique(sites, axis=0) for phase, sites in seen.items()}
-    return [(phase, sites[:: 1 + len(sites) // _WITNESSES]) for phase, sites in distinct.items()]
+def _witnesses(states: list[State | None]) -> list[Group]:
+    """The constitutions that the phases take among `states`."""
+    found = filter(None, states)
+    return gather([(p, y[None]) for state in found for p, y in zip(state.phases, state.sites, strict=True)])
 
 
-def _wrong(states: list[State | None], witnesses: Samples) -> list[int]:
-    return [
-        row
-        for row, state in enumerate(states)
-        if state is None or witnesses.driving_forces(state.potentials).max() > TOLERANCE
-    ]
+def _is_wrong(state: State | None, rivals: Samples) -> bool:
+    return state is None or rivals.driving_forces(state.potentials).max(initial=0) > TOLERANCE
 
 
 @lru_cache(maxsize=64)
@@ -130,7 +133,7 @@ def _surface(system: System, elements: tuple[str, ...]) -> Surface:
 @lru_cache(maxsize=1)
 def _isotherm(system: System, elements: tuple[str, ...], temperature: float) -> Isotherm:
     surface = _surface(system, elements)
-    return Isotherm(surface, temperature, surface.evaluate(surface.constitutions(_DENSITY), temperature))
+    return Isotherm(surface, temperature, surface.evaluate(surface.constitutions, temperature))
 
 
 def _solve(system: System, task: tuple[tuple[str, ...], float, np.ndarray]) -> list[State | None]:

@@ -7,8 +7,10 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+lazy from pycalphad.core.utils import filter_phases, unpack_species
 
 from jaxphase.calphad.database import Database
+from jaxphase.calphad.validity import described_range
 from jaxphase.errors import InputError
 
 
@@ -22,16 +24,9 @@ class System:
     left_out: dict[str, str] = field(compare=False)
 
     def temperature_range(self) -> tuple[float, float]:
-        """The temperatures, in K, at which the reference phase of every element is described."""
-        parsed, low, high = self.database.parsed, 1.0, 6000.0
-        for element in self.elements:
-            reference = parsed.symbols.get(f"GHSER{element}", parsed.symbols.get(f"GHSER{element * 2}"))
-            conditions = reference.args[1::2] if getattr(reference, "is_Piecewise", False) else ()
-            bounds = [float(n) for condition in conditions for n in _numbers(condition)]
-            low = max(low, min(bounds, default=low))
-            if conditions and len(_numbers(conditions[-2])) == 2:
-                high = min(high, max(bounds))
-        return low, high
+        """The temperatures, in K, at which the phases describe every element."""
+        low, high = described_range(self.database.parsed, self.elements, self.phases)
+        return max(low, self.database.coldest), high
 
     def check_temperatures(self, temperatures: np.ndarray) -> None:
         low, high = self.temperature_range()
@@ -58,8 +53,6 @@ def select_system(
     With `include`, exactly those. Otherwise all that can form, less those that the database rejects or calls
     metastable, and less compounds of other systems. In both cases `restore` is added and `exclude` removed.
     """
-    from pycalphad.core.utils import filter_phases, unpack_species
-
     elements = tuple(element.upper() for element in elements)
     for element in elements:
         if element not in database.elements:
@@ -69,7 +62,7 @@ def select_system(
             )
     parsed = database.parsed
     species = unpack_species(parsed, with_vacancies(database, elements))
-    possible = [name for name in sorted(parsed.phases) if filter_phases(parsed, species, [name])]
+    possible = [name for name in sorted(parsed.phases) if _can_form(parsed, species, name)]
     included, excluded, restored = (_known(database, names) for names in (include, exclude, restore))
     if impossible := sorted((included | restored) - set(possible)):
         raise InputError(
@@ -104,13 +97,21 @@ def parent_name(parsed: Any, ordered: str) -> str:
 
 
 def with_vacancies(database: Database, elements: Sequence[str]) -> list[str]:
-    return [*elements, *({"VA"} & set(database.parsed.elements))]
+    """`elements`, and vacancies if the database has them. A ChemSage file has them only as species."""
+    return [*elements, *({"VA"} & {e for species in database.parsed.species for e in species.constituents})]
 
 
-def _numbers(condition: Any) -> list[Any]:
-    if getattr(condition, "is_Number", False):
-        return [condition]
-    return [number for part in condition.args for number in _numbers(part)]
+def _can_form(parsed: Any, species: set[Any], name: str) -> bool:
+    hints = parsed.phases[name].model_hints
+    ordered = hints.get("ordered_phase", name)
+    # The parent of a phase that never disorders is only a term of that phase's energy.
+    if ordered != name and parsed.phases[ordered].model_hints.get("never_disorder"):
+        return False
+    try:
+        return bool(filter_phases(parsed, species, [name]))
+    # The phase can form, but pycalphad cannot model it. That is reported if it is chosen.
+    except ValueError:
+        return True
 
 
 def _known(database: Database, names: Sequence[str]) -> set[str]:
@@ -139,9 +140,9 @@ def _unwanted(database: Database, possible: list[str], species: set[Any]) -> dic
         filled = sum(not any(s.name == "VA" for s in site) for site in phase.constituents)
         is_reference = any(parsed.refstates[element]["phase"] == name for element in assessed[name])
         has_own_model = phase.model_hints.keys() & {"ordered_phase", "mqmqa"}
-        if name in database.rejected:
-            reasons[name] = "rejected by the database"
-        elif name in database.metastable or "AMORPH" in name:
+        if name in database.unwanted:
+            reasons[name] = database.unwanted[name]
+        elif "AMORPH" in name:
             reasons[name] = "metastable"
         elif len(assessed[name]) < min(max(filled, 1), 2) and not (is_reference or has_own_model):
             reasons[name] = "a phase of another system"

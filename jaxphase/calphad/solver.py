@@ -3,12 +3,19 @@
 A state is accepted only if no sampled state of any phase lies below its tangent plane.
 """
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from pycalphad import variables
+lazy from pycalphad.core.composition_set import CompositionSet
+lazy from pycalphad.core.solver import Solver
 
-from jaxphase.calphad.surface import PRESSURE, Samples, Surface
+from jaxphase.calphad.descent import descend
+from jaxphase.calphad.samples import Samples
+from jaxphase.calphad.surface import PRESSURE, Surface
 
 TOLERANCE = 0.05
 """J/mol that a state may lie below an accepted tangent plane."""
@@ -18,44 +25,52 @@ _NEARLY_STABLE = 600.0
 # On a line compound the potentials are undefined, and the minimiser needs a target just beside it.
 _NUDGE = 2e-8
 _TRACE = 1e-6
+# J/mol that a corner of a refined hull may still gain.
+_SETTLED = 5e-4
 
 
 @dataclass(frozen=True)
 class State:
-    """Coexisting phases: names, site fractions, amounts, compositions (phases, elements) and potentials."""
+    """Coexisting phases: names, site fractions, amounts, compositions (phases, elements) and potentials.
+
+    `bounded` is false on the edge of what the phases can reach, where potentials have no finite limit.
+    """
 
     phases: tuple[str, ...]
     sites: tuple[np.ndarray, ...]
     amounts: np.ndarray
     composition: np.ndarray
     potentials: np.ndarray
+    bounded: bool = True
 
-    def at(self, target: np.ndarray) -> "State | None":
+    def at(self, target: np.ndarray) -> State | None:
         """The same state at `target` by the lever rule, if it fills a tie-simplex that holds the target."""
-        if len(self.phases) != len(target) or abs(np.linalg.det(self.composition)) < 1e-12:
+        if not self.bounded or len(self.phases) != len(target) or abs(np.linalg.det(self.composition)) < 1e-12:
             return None
         amounts = np.linalg.solve(self.composition.T, target)
         if amounts.min() < 0:
             return None
         return State(self.phases, self.sites, amounts, self.composition, self.potentials)
 
-    def present(self) -> list[tuple[str, np.ndarray]]:
-        return [(p, s) for p, s, n in zip(self.phases, self.sites, self.amounts, strict=True) if n > _TRACE]
+    def labels(self, name: Callable[[str, np.ndarray], str]) -> list[str]:
+        """The names of the phases present. Two models of one phase, in one state, count once."""
+        found: list[tuple[str, np.ndarray]] = []
+        for index in np.flatnonzero(self.amounts > _TRACE):
+            own, composition = name(self.phases[index], self.sites[index]), self.composition[index]
+            if not any(own == other and abs(composition - x).max() < 1e-4 for other, x in found):
+                found.append((own, composition))
+        return [own for own, _ in found]
 
 
 class Isotherm:
     """Finds stable states of one surface at one temperature."""
 
     def __init__(self, surface: Surface, temperature: float, samples: Samples) -> None:
-        from pycalphad import variables
-        from pycalphad.core.composition_set import CompositionSet
-        from pycalphad.core.solver import Solver
-
-        self._surface, self._samples = surface, samples
+        self._surface, self._temperature, self.samples = surface, temperature, samples
         self._state = np.array([1.0, PRESSURE, temperature])
         self._fixed = dict(zip((variables.N, variables.P, variables.T), self._state, strict=True))
         self._fractions = [variables.X(element) for element in surface.elements]
-        self._new_set, self._solver = CompositionSet, Solver(max_iterations=300)
+        self._solver = Solver(max_iterations=300)
         self._ends = np.append(samples.starts[1:], len(samples.energy))
 
     def solve_all(self, targets: np.ndarray) -> list[State | None]:
@@ -68,7 +83,7 @@ class Isotherm:
         for target in map(_nudged, targets):
             state = next(filter(None, (known.at(target) for known in simplices[::-1][:6])), None)
             if state is None:
-                if last is not None:
+                if last is not None and last.bounded:
                     sets = list(map(self._set, last.phases, last.sites, last.amounts))
                     state = self._relax(sets, last.potentials, target)
                 state = state or self.solve(target)
@@ -79,26 +94,90 @@ class Isotherm:
 
     def solve(self, target: np.ndarray) -> State | None:
         """The stable state, starting from the convex hull of the samples."""
-        if not self._samples.groups:
+        if not self.samples.groups:
             return None
         if len(target) == 1:
             return self._pure()
-        rows, amounts, plane = self._samples.lowest_mixture(target)
+        rows, amounts, plane = self.samples.lowest_mixture(target)
+        if rows.min() < 0:
+            return self._from_hull(target)
         for near in (_NEARLY_STABLE, 0.0):
-            sets = [self._sampled(r, max(n, 1e-6)) for r, n in zip(rows, amounts, strict=True) if r >= 0]
-            if sets and (state := self._relax(sets, plane, target, near)):
+            sets = [self._sampled(r, max(n, 1e-6)) for r, n in zip(rows, amounts, strict=True)]
+            if (state := self._relax(sets, plane, target, near)):
                 return state
         return None
 
-    def retry(self, target: np.ndarray) -> State | None:
-        return self.solve(_nudged(target))
+    def reaches(self, target: np.ndarray) -> bool:
+        """Whether any mixture of the phases has this composition."""
+        if not self.samples.groups:
+            return False
+        rows, amounts, _ = self.samples.lowest_mixture(target)
+        return amounts[rows < 0].sum() < _TRACE
+
+    def retry(self, target: np.ndarray, *, trust_minimiser: bool) -> State | None:
+        """The stable state from scratch, by the slower way if the minimiser fails or is not trusted."""
+        target = _nudged(target)
+        state = self.solve(target) if trust_minimiser or len(target) == 1 else None
+        return state or self._from_hull(target)
+
+    def _from_hull(self, target: np.ndarray) -> State | None:
+        """The stable state by refining the hull: relax its corners against its plane until none gains.
+
+        Unlike the minimiser, this only ever lowers the energy, and needs no unique potentials.
+        """
+        samples, surface = self.samples, self._surface
+        for _ in range(100):
+            rows, amounts, plane = samples.lowest_mixture(target)
+            if amounts[rows < 0].sum() > _TRACE:
+                return None
+            corners = defaultdict(list)
+            for phase, sites in map(samples.state, rows[rows >= 0]):
+                corners[phase].append(sites)
+            groups = [
+                (phase, descend(surface, phase, self._temperature, np.array(sites), plane)[0])
+                for phase, sites in corners.items()
+            ]
+            relaxed = surface.evaluate(groups, self._temperature)
+            if relaxed.driving_forces(plane).max(initial=0) < _SETTLED:
+                state = self._merge(samples, rows, amounts, plane)
+                if not state.bounded:
+                    return state
+                # The hull gives the energy precisely, but the potentials only to a few J/mol.
+                sets = list(map(self._set, state.phases, state.sites, np.maximum(state.amounts, 1e-9)))
+                polished = self._relax(sets, plane, target, 0.0)
+                return polished if polished and (polished.potentials - plane) @ target < _SETTLED else state
+            samples += relaxed
+        return None
+
+    def _merge(self, samples: Samples, rows: np.ndarray, amounts: np.ndarray, plane: np.ndarray) -> State:
+        """A state from corners of the hull. Corners of one phase are one, unless a hump lies between them."""
+        phases: list[str] = []
+        sites: list[np.ndarray] = []
+        moles: list[np.ndarray] = []
+        for index in np.argsort(-amounts):
+            if rows[index] < 0 or amounts[index] <= 0:
+                continue
+            phase, own = samples.state(rows[index])
+            held = amounts[index] * samples.composition[rows[index]]
+            for other in (i for i, name in enumerate(phases) if name == phase):
+                between = (self._surface.ordering(phase).variants(own) + sites[other]) / 2
+                composition, energy = self._surface.values(phase, between, self._temperature)
+                if (composition @ plane - energy > -10 * _SETTLED).any():
+                    moles[other] = moles[other] + held
+                    break
+            else:
+                phases.append(phase)
+                sites.append(own)
+                moles.append(held)
+        totals = np.sum(moles, axis=1)
+        return State(tuple(phases), tuple(sites), totals, moles / totals[:, None], plane, rows.min() >= 0)
 
     def _relax(
         self, sets: list[Any], plane: np.ndarray, target: np.ndarray, near: float = _NEARLY_STABLE
     ) -> State | None:
         balance = int(target.argmax())
         conditions = self._fixed | {x: target[i] for i, x in enumerate(self._fractions) if i != balance}
-        rivals = self._rivals(self._samples.driving_forces(plane), sets, near)
+        rivals = self._rivals(self.samples.driving_forces(plane), sets, near)
         tried: set[int] = set()
         for _ in range(6):
             tried |= set(rivals)
@@ -110,7 +189,7 @@ class Isotherm:
                 return None
             if not (result.converged and np.isfinite(result.chemical_potentials).all()):
                 return None
-            forces = self._samples.driving_forces(result.chemical_potentials)
+            forces = self.samples.driving_forces(result.chemical_potentials)
             rivals = {g: row for g, row in self._rivals(forces, sets, near).items() if g not in tried}
             if forces[best := int(forces.argmax())] > TOLERANCE / 10:
                 rivals = {g: row for g, row in rivals.items() if row != best}
@@ -121,7 +200,7 @@ class Isotherm:
 
     def _rivals(self, forces: np.ndarray, sets: list[Any], near: float) -> dict[int, int]:
         """The best row of each group of samples whose phase is absent but nearly stable."""
-        samples = self._samples
+        samples = self.samples
         present = {s.phase_record.phase_name for s in sets}
         return {
             int(group): int(
@@ -141,7 +220,7 @@ class Isotherm:
 
     def _pure(self) -> State:
         """The lowest state of a pure element. Of phases that tie, the one that dissolves most is meant."""
-        samples = self._samples
+        samples = self.samples
         tied = np.flatnonzero(samples.energy < samples.energy.min() + 1e-3)
         phase, sites = max(
             map(samples.state, tied.tolist()), key=lambda state: self._surface.breadth(state[0])
@@ -149,10 +228,10 @@ class Isotherm:
         return State((phase,), (sites,), np.ones(1), np.eye(1), samples.energy.min(keepdims=True))
 
     def _sampled(self, row: int, amount: float) -> Any:
-        return self._set(*self._samples.state(row), amount)
+        return self._set(*self.samples.state(row), amount)
 
     def _set(self, phase: str, sites: np.ndarray, amount: float) -> Any:
-        composition_set = self._new_set(self._surface.records[phase])
+        composition_set = CompositionSet(self._surface.records[phase])
         composition_set.update(np.ascontiguousarray(sites), amount, self._state)
         return composition_set
 

@@ -1,151 +1,163 @@
 """The Gibbs energy of every phase, sampled over its constitution."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from pycalphad import Model, calculate, variables
+lazy from pycalphad.codegen.phase_record_factory import PhaseRecordFactory
+lazy from pycalphad.core.utils import filter_phases, unpack_species
 
-from jaxphase.calphad.selection import System, parent_name, with_vacancies
+from jaxphase.calphad.ordering import Ordering, find_ordering
+from jaxphase.calphad.samples import Group, Samples
+from jaxphase.calphad.selection import System, with_vacancies
 from jaxphase.errors import InputError
 
 PRESSURE = 101325.0
 
-Group = tuple[str, np.ndarray]
-"""A phase and some of its constitutions, as (states, site fractions)."""
-
-
-@dataclass(frozen=True)
-class Samples:
-    """States of phases at one temperature, group after group; `starts` holds each group's first row.
-
-    Compositions are mole fractions in alphabetical order, energies J per mole of atoms.
-    """
-
-    groups: list[Group]
-    starts: np.ndarray
-    composition: np.ndarray
-    energy: np.ndarray
-
-    def state(self, row: int) -> tuple[str, np.ndarray]:
-        """A row's phase and site fractions."""
-        group = self.starts.searchsorted(row, "right") - 1
-        phase, sites = self.groups[group]
-        return phase, sites[row - self.starts[group]]
-
-    def driving_forces(self, potentials: np.ndarray) -> np.ndarray:
-        """How far each state lies below the tangent plane: mu . x - G, in J/mol."""
-        return self.composition @ potentials - self.energy
-
-    def lowest_mixture(self, target: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Rows, amounts and plane of the mixture with least energy at `target`, by the simplex method.
-
-        The search starts from made-up pure elements of huge energy, which are row -1 if any is left.
-        """
-        n = len(target)
-        rows, corners, energy = np.full(n, -1), np.eye(n), np.full(n, self.energy.max() + 1e6)
-        for _ in range(60 * n):
-            inverse = np.linalg.inv(corners)
-            plane, amounts = inverse @ energy, target @ inverse
-            forces = self.driving_forces(plane)
-            best = int(forces.argmax())
-            if forces[best] < 1e-4:
-                break
-            shares = self.composition[best] @ inverse
-            leaving = np.where(shares > 1e-10, amounts / np.maximum(shares, 1e-10), np.inf).argmin()
-            rows[leaving], corners[leaving], energy[leaving] = best, self.composition[best], self.energy[best]
-        return rows, amounts, plane
+# States per degree of freedom. With charges, pycalphad draws the square of the number.
+_DENSITY, _CHARGED_DENSITY = 200, 40
+# With one degree of freedom, this many states miss the least energy by under 0.05 J/mol up to 3000 K.
+_ALONG_LINE = 800
+# The energy per atom of a lattice that empties falls without limit, which is no state of the crystal.
+_MOST_VACANT = 0.75
 
 
 class Surface:
     """The compiled models of a system's phases, for those of its elements that are present."""
 
     def __init__(self, system: System, elements: tuple[str, ...]) -> None:
-        from pycalphad import variables
-        from pycalphad.codegen.phase_record_factory import PhaseRecordFactory
-        from pycalphad.core.utils import filter_phases, instantiate_models, unpack_species
-
         self.elements = elements
-        self._parsed = system.database.parsed
+        self._database, self._parsed = system.database.name, system.database.parsed
         self._components = with_vacancies(system.database, elements)
-        try:
+        with self._blaming("a phase"):
             species = unpack_species(self._parsed, self._components)
             self.phases: list[str] = filter_phases(self._parsed, species, system.phases)
-            with warnings.catch_warnings(action="ignore"):
-                self._models = instantiate_models(self._parsed, self._components, self.phases)
-        except (ValueError, NotImplementedError) as error:
-            raise InputError(
-                f"pycalphad cannot model a phase of {system.database.name}: {str(error)[:200]}. "
-                "Leave that phase out with --exclude."
-            ) from error
+        self._models: dict[str, Any] = {}
+        for phase in self.phases:
+            with self._blaming(phase):
+                self._models[phase] = Model(self._parsed, self._components, phase)
         state = [variables.N, variables.P, variables.T]
         self.records = PhaseRecordFactory(self._parsed, self._components, state, self._models)
-        self._constitutions: dict[int, list[Group]] = {}
+        self._vacancies = {phase: _vacancies(model) for phase, model in self._models.items()}
+        self._orderings: dict[str, Ordering] = {}
 
-    def constitutions(self, density: int, extra: Sequence[Group] = ()) -> list[Group]:
-        """Every phase at about `density` states per degree of freedom, then the `extra` states."""
-        if density not in self._constitutions:
-            self._constitutions[density] = self._constitute(density)
-        return [*self._constitutions[density], *extra]
+    @cached_property
+    def constitutions(self) -> list[Group]:
+        """Samples of every phase."""
+        groups = []
+        for phase, sites in self._sampled.items():
+            groups.append((phase, sites))
+            # Random constitutions are almost never disordered, so that state needs samples of its own.
+            if (ordering := self.ordering(phase)).count:
+                groups.append((phase, np.unique(ordering.disordered(sites), axis=0)))
+        return groups
+
+    @cached_property
+    def spaces(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """Each phase's central constitution, and rows that every change of constitution is normal to."""
+        return {phase: (sites.mean(0), _axes(sites)[1]) for phase, sites in self._sampled.items()}
+
+    def freedom(self, phase: str) -> int:
+        """How many of the phase's site fractions can vary on their own."""
+        centre, constraints = self.spaces[phase]
+        return len(centre) - len(constraints)
+
+    def values(self, phase: str, sites: np.ndarray, temperature: float) -> tuple[np.ndarray, np.ndarray]:
+        """Compositions and energies of a phase's constitutions. The energy is NaN where there is none."""
+        record = self.records[phase]
+        dof = np.empty((len(sites), 3 + sites.shape[1]))
+        dof[:, :3], dof[:, 3:] = (1.0, PRESSURE, temperature), sites
+        out = np.zeros((len(self.elements) + 1, len(dof)))
+        record.obj_2d(out[-1], dof)
+        for index in range(len(self.elements)):
+            record.mass_obj_2d(out[index], dof, index)
+        invalid = ~np.isfinite(out).all(0)
+        if vacancies := self._vacancies[phase]:
+            invalid |= sites[:, vacancies].min(1) > _MOST_VACANT
+        out[:, invalid] = np.nan
+        return out[:-1].T, out[-1]
 
     def evaluate(self, groups: list[Group], temperature: float) -> Samples:
         """Compositions and energies of (phase, site fractions) groups."""
-        kept, values = [], []
-        for phase, fractions in groups:
-            record = self.records[phase]
-            dof = np.column_stack([np.tile([1.0, PRESSURE, temperature], (len(fractions), 1)), fractions])
-            out = np.zeros((len(self.elements) + 1, len(dof)))
-            record.obj_2d(out[-1], dof)
-            for index in range(len(self.elements)):
-                record.mass_obj_2d(out[index], dof, index)
-            if (valid := np.isfinite(out).all(0)).any():
-                kept.append((phase, fractions[valid]))
-                values.append(out[:, valid])
-        table = np.concatenate([np.empty((len(self.elements) + 1, 0)), *values], axis=1)
-        starts = np.cumsum([0, *(len(sites) for _, sites in kept[:-1])])
-        return Samples(kept, starts, table[:-1].T, table[-1])
+        kept, compositions, energies = [], [np.empty((len(self.elements), 0))], [np.empty(0)]
+        for phase, sites in groups:
+            composition, energy = self.values(phase, sites, temperature)
+            if (valid := np.isfinite(energy)).any():
+                kept.append((phase, sites[valid]))
+                compositions.append(composition[valid].T)
+                energies.append(energy[valid])
+        starts = np.cumsum([len(energy) for energy in energies])[:-1]
+        return Samples(kept, starts, np.hstack(compositions).T, np.concatenate(energies))
 
-    def name(self, phase: str, sites: np.ndarray) -> str:
-        """The phase's name, or its parent's where an ordered phase has lost its order."""
-        if (mixed := self._disordered(phase, sites[None])) is not None and abs(mixed - sites).max() < 5e-3:
-            return parent_name(self._parsed, phase)
-        return phase
+    def ordering(self, phase: str) -> Ordering:
+        if phase not in self._orderings:
+            self._orderings[phase] = find_ordering(
+                self._parsed, self._models[phase], lambda sites: self.values(phase, sites, 1000.0)[1]
+            )
+        return self._orderings[phase]
+
+    def basins(self, phase: str, sites: np.ndarray) -> np.ndarray:
+        """A number for each constitution, shared by those nearest to one end member or its equivalents."""
+        sublattice = np.array([y.sublattice_index for y in self._models[phase].site_fractions])
+        main = np.column_stack([sites[:, sublattice == i].argmax(1) for i in np.unique(sublattice)])
+        weights = (main.max() + 1.0) ** np.arange(main.shape[1])
+        orders = [[*order, *range(len(order), len(weights))] for order in self.ordering(phase).symmetries]
+        return (main @ weights[orders].T).min(1)
 
     def breadth(self, phase: str) -> int:
         """How many species the phase's first sublattice takes in the whole database."""
         return len(self._parsed.phases[phase].constituents[0])
 
-    def _constitute(self, density: int) -> list[Group]:
-        from pycalphad import calculate
+    @cached_property
+    def _sampled(self) -> dict[str, np.ndarray]:
+        sampled = {}
+        for phase, model in self._models.items():
+            is_charged = len(model.get_internal_constraints()) > len(model.constituents)
+            with self._blaming(phase):
+                sites = calculate(
+                    self._parsed, self._components, phase, T=1000.0, P=PRESSURE, N=1, to_xarray=False,
+                    pdens=_CHARGED_DENSITY if is_charged else _DENSITY,
+                    model=self._models, phase_records=self.records,
+                ).Y.reshape(-1, len(model.site_fractions))  # fmt: skip
+            if len(sites := np.unique(sites[np.isfinite(sites).all(1)], axis=0)):
+                sampled[phase] = _along_line(sites)
+        return sampled
 
-        groups = []
-        for phase in self.phases:
-            model: Any = self._models[phase]
+    @contextmanager
+    def _blaming(self, phase: str) -> Iterator[None]:
+        try:
             with warnings.catch_warnings(action="ignore"):
-                sampled = calculate(
-                    self._parsed, self._components, phase, T=1000.0, P=PRESSURE, N=1, pdens=density,
-                    model=self._models, phase_records=self.records, to_xarray=False,
-                )  # fmt: skip
-            sites = np.unique(sampled.Y.reshape(-1, len(model.site_fractions)), axis=0)
-            groups.append((phase, sites))
-            # Random constitutions are almost never disordered, so the parent needs states of its own.
-            if (mixed := self._disordered(phase, sites)) is not None:
-                groups.append((phase, np.unique(mixed, axis=0)))
-        return groups
+                yield
+        # A model that does not fit together raises whatever it first trips on.
+        except Exception as error:
+            cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+            raise InputError(
+                f"pycalphad cannot model {phase} of {self._database} for "
+                f"{'-'.join(map(str.capitalize, self.elements))}: {cause}. Leave that phase out with --exclude."
+            ) from error
 
-    def _disordered(self, phase: str, sites: np.ndarray) -> np.ndarray | None:
-        """`sites` with the ordering sublattices averaged, or None if the phase has no disordered parent."""
-        hints = self._parsed.phases[phase].model_hints
-        if hints.get("ordered_phase") != phase:
-            return None
-        model = self._models[phase]
-        ordering = (
-            len(model.constituents) - len(self._parsed.phases[hints["disordered_phase"]].sublattices) + 1
-        )
-        if any(set(site) != set(model.constituents[0]) for site in model.constituents[:ordering]):
-            return None
-        width = ordering * len(model.constituents[0])
-        ratios = np.array(model.site_ratios[:ordering], float)
-        mean = ratios @ sites[:, :width].reshape(len(sites), ordering, -1) / ratios.sum()
-        return np.column_stack([np.tile(mean, ordering), sites[:, width:]])
+
+def _vacancies(model: Any) -> list[int]:
+    """The columns of vacancies, if every sublattice has one."""
+    columns = [i for i, y in enumerate(model.site_fractions) if y.species.number_of_atoms == 0]
+    return columns if len(columns) == len(model.constituents) else []
+
+
+def _axes(sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit directions in which `sites` vary, and those in which they do not."""
+    offsets = sites - sites.mean(0)
+    variances, directions = np.linalg.eigh(offsets.T @ offsets / len(sites))
+    return directions.T[variances > 1e-12], directions.T[variances <= 1e-12]
+
+
+def _along_line(sites: np.ndarray) -> np.ndarray:
+    """`sites`, or if they lie on a line, states along it that crowd to its ends as the curvature does."""
+    if len(directions := _axes(sites)[0]) != 1:
+        return sites
+    position = sites @ directions[0]
+    share = np.sin(np.linspace(0, np.pi / 2, _ALONG_LINE))[:, None] ** 2
+    return (1 - share) * sites[position.argmin()] + share * sites[position.argmax()]
