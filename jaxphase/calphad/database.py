@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import lru_cache
@@ -35,6 +36,23 @@ class Database:
     @property
     def elements(self) -> list[str]:
         return sorted(set(self.parsed.elements) - {"VA", "/-"})
+
+    def part(self, elements: Sequence[str]) -> Any:
+        """The parsed database with only the parameters of `elements`, which pycalphad models much sooner."""
+        part, wanted = import_pycalphad().Database(), {*elements, "VA"}
+        for field in ("elements", "species", "phases", "refstates", "symbols"):
+            setattr(part, field, getattr(self.parsed, field))
+        for record in self.parsed.search(lambda _: True):
+            species = [s for site in record["constituent_array"] for s in site]
+            if all(s.name == "*" or s.constituents.keys() <= wanted for s in species):
+                rest = dict(record)
+                part.add_parameter(
+                    rest.pop("parameter_type"), rest.pop("phase_name"),
+                    [[s.name for s in site] for site in rest.pop("constituent_array")],
+                    rest.pop("parameter_order"), rest.pop("parameter"), force_insert=False, **rest,
+                )  # fmt: skip
+        part.process_parameter_queue()
+        return part
 
 
 def import_pycalphad() -> ModuleType:
@@ -102,8 +120,8 @@ def _from_tdb(name: str, text: str) -> Database:
     for phase in parsed.phases.values():
         if len(phase.constituents or ()) != len(phase.sublattices):
             raise InputError(
-                f"The phase {phase.name} of {name} has {len(phase.sublattices)} sublattices, and constituents "
-                f"for {len(phase.constituents or ())}. Correct its PHASE or CONSTITUENT command."
+                f"The phase {phase.name} of {name} has {len(phase.sublattices)} sublattices, and "
+                f"constituents for {len(phase.constituents or ())}. Correct its PHASE or CONSTITUENT command."
             )
     _share_interstitials(parsed)
     unwanted = dict.fromkeys(tdb.metastable, "metastable")
@@ -141,4 +159,11 @@ def _from_chemsage(name: str, text: str) -> Database:
         for parameter in parsed.search(lambda p: p["phase_name"] in marked and p["parameter_type"] == "G")
         if not all(energy.is_zero for energy in parameter["parameter"].args[::2])
     }
-    return Database(name, parsed, dict.fromkeys(marked - real, "a placeholder"), coldest=298.15)
+    # A phase with an electron of its own must stay neutral, but pycalphad reads charges only from names.
+    uncharged = {
+        phase
+        for phase in {*re.findall(r"\bE\((\S+)\)", text.upper())} & parsed.phases.keys()
+        if not any(species.charge for site in parsed.phases[phase].constituents for species in site)
+    }
+    unwanted = dict.fromkeys(uncharged, "a phase whose charges pycalphad cannot read")
+    return Database(name, parsed, unwanted | dict.fromkeys(marked - real, "a placeholder"), coldest=298.15)

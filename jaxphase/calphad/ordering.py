@@ -11,6 +11,7 @@ import numpy as np
 # Sublattices whose site fractions differ by less hold the same mixture.
 _ALIKE = 1e-2
 
+_LATTICES = {"HCP": r"_(HCP|A3_|D019_)", "BCC": r"_(BCC|A2_|B2_)", "FCC": r"_(FCC|A1_|L1[02]_)"}
 # Superstructures by the sizes of the sets of alike sublattices.
 _FCC = {(3, 1): "L12", (2, 2): "L10", (2, 1, 1): "L1P", (1, 1, 1, 1): "PMMM"}
 _HCP = {(3, 1): "D019", (2, 2): "B19", (2, 1, 1): "B19P", (1, 1, 1, 1): "PMM2"}
@@ -107,11 +108,14 @@ def find_ordering(parsed: Any, model: Any, energy: Callable[[np.ndarray], np.nda
         return Ordering()
     ratios = tuple(map(float, model.site_ratios[:count]))
     symmetries = _symmetries(ratios, [len(site) for site in sites], energy)
+    names = f"_{name}_{hints.get('disordered_phase', '')}_"
+    named = next((lattice for lattice, words in _LATTICES.items() if re.search(words, names)), None)
+    # The sites of a structure such as sigma or beta-Mn differ even when they hold the same mixture.
+    if len(set(ratios)) > 1 and not named and sorted(ratios) != [min(ratios), 3 * min(ratios)]:
+        return Ordering()
     if not has_parent and count == 4 and len(symmetries) not in (8, 24):
         return Ordering()
-    names = f"{name}_{hints.get('disordered_phase', '')}"
-    is_bcc = len(symmetries) == 8 or re.search(r"BCC|(^|_)[AB]2(_|$)", names)
-    lattice = "HCP" if re.search(r"HCP|(^|_)(A3|D019)(_|$)", names) else "BCC" if is_bcc else "FCC"
+    lattice = "BCC" if len(symmetries) == 8 and named != "HCP" else named or "FCC"
     return Ordering(ratios, tuple(sorted(sites[0])), lattice, symmetries)
 
 
@@ -128,7 +132,7 @@ def _symmetries(
 
 
 def _partner(symmetries: tuple[tuple[int, ...], ...], index: int) -> int:
-    """The sublattice that can change places with `index` while the other two stay. By custom, its neighbour."""
+    """The sublattice that can swap with `index` while the other two stay. By custom, its neighbour."""
     swaps = [order[index] for order in symmetries if order[index] != index and _moved(order) == 2]
     return swaps[0] if len(swaps) == 1 else index ^ 1
 

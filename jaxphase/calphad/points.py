@@ -28,7 +28,7 @@ class Equilibria:
     """A label for each point, and potentials (points, elements) in J/mol.
 
     A potential is NaN where its element is absent, the point is `unresolved`, or the point lies on the edge
-    of what the phases can reach. `recomputed` counts the points whose first solution failed or was metastable.
+    of what the phases can reach. `recomputed` counts the points that first failed or were metastable.
     """
 
     labels: np.ndarray

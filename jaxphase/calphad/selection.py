@@ -23,9 +23,17 @@ class System:
     phases: tuple[str, ...]
     left_out: dict[str, str] = field(compare=False)
 
+    def phases_of(self, elements: Sequence[str]) -> list[str]:
+        """The phases that can form from some of the elements. An ordered phase stands in for its parent."""
+        parsed = self.database.parsed
+        species = unpack_species(parsed, with_vacancies(self.database, elements))
+        hints = {p: parsed.phases[p].model_hints for p in self.phases if _can_form(parsed, species, p)}
+        parents = {own["disordered_phase"] for p, own in hints.items() if own.get("ordered_phase") == p}
+        return [phase for phase in hints if phase not in parents]
+
     def temperature_range(self) -> tuple[float, float]:
         """The temperatures, in K, at which the phases describe every element."""
-        low, high = described_range(self.database.parsed, self.elements, self.phases)
+        low, high = described_range(self.database.part(self.elements), self.elements, self.phases)
         return max(low, self.database.coldest), high
 
     def check_temperatures(self, temperatures: np.ndarray) -> None:
@@ -86,12 +94,12 @@ def select_system(
     return System(database, elements, tuple(phases), left_out)
 
 
-def parent_name(parsed: Any, ordered: str) -> str:
-    """The name of an ordered phase without its order.
+def parent_name(parsed: Any, phase: str) -> str:
+    """The name of an ordered phase without its order, or of its parent.
 
     SGTE files describe that twice: as the parent `A1_FCC`, and under the usual name `FCC_A1`.
     """
-    parent = parsed.phases[ordered].model_hints["disordered_phase"]
+    parent = parsed.phases[phase].model_hints["disordered_phase"]
     usual = "_".join(parent.split("_")[::-1])
     return usual if usual in parsed.phases and re.fullmatch(r"A\d+_\w+", parent) else parent
 

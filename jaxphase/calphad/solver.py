@@ -45,7 +45,11 @@ class State:
 
     def at(self, target: np.ndarray) -> State | None:
         """The same state at `target` by the lever rule, if it fills a tie-simplex that holds the target."""
-        if not self.bounded or len(self.phases) != len(target) or abs(np.linalg.det(self.composition)) < 1e-12:
+        if (
+            not self.bounded
+            or len(self.phases) != len(target)
+            or abs(np.linalg.det(self.composition)) < 1e-12
+        ):
             return None
         amounts = np.linalg.solve(self.composition.T, target)
         if amounts.min() < 0:
@@ -84,7 +88,7 @@ class Isotherm:
             state = next(filter(None, (known.at(target) for known in simplices[::-1][:6])), None)
             if state is None:
                 if last is not None and last.bounded:
-                    sets = list(map(self._set, last.phases, last.sites, last.amounts))
+                    sets = list(map(self._set, last.phases, last.sites, last.amounts, strict=True))
                     state = self._relax(sets, last.potentials, target)
                 state = state or self.solve(target)
                 if state is not None and len(state.phases) == len(target):
@@ -103,7 +107,7 @@ class Isotherm:
             return self._from_hull(target)
         for near in (_NEARLY_STABLE, 0.0):
             sets = [self._sampled(r, max(n, 1e-6)) for r, n in zip(rows, amounts, strict=True)]
-            if (state := self._relax(sets, plane, target, near)):
+            if state := self._relax(sets, plane, target, near):
                 return state
         return None
 
@@ -143,7 +147,9 @@ class Isotherm:
                 if not state.bounded:
                     return state
                 # The hull gives the energy precisely, but the potentials only to a few J/mol.
-                sets = list(map(self._set, state.phases, state.sites, np.maximum(state.amounts, 1e-9)))
+                sets = list(
+                    map(self._set, state.phases, state.sites, np.maximum(state.amounts, 1e-9), strict=True)
+                )
                 polished = self._relax(sets, plane, target, 0.0)
                 return polished if polished and (polished.potentials - plane) @ target < _SETTLED else state
             samples += relaxed
@@ -185,7 +191,7 @@ class Isotherm:
             try:
                 result = self._solver.solve(sets, conditions)
             # The minimiser signals a singular or empty system with whatever its linear algebra raises.
-            except (ValueError, IndexError, ZeroDivisionError):
+            except ValueError, IndexError, ZeroDivisionError:
                 return None
             if not (result.converged and np.isfinite(result.chemical_potentials).all()):
                 return None

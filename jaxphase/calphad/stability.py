@@ -16,6 +16,9 @@ _ROUNDS = ((12, inf), (150, 3000.0), (None, 1000.0))
 # A phase can have several minima: the sides of a miscibility gap, or its orderings.
 _BASINS = 4
 _BASIN_MARGIN = 3000.0
+# Both sides of a gap can lie nearest to one end member, so a basin is cut into shells by purity.
+_SHELLS = (0.6, 0.75, 0.9)
+_SHELL_MARGIN = 150.0
 _STARTS = 300
 _BATCH = 256
 
@@ -36,7 +39,9 @@ def find_lower(
         if not len(own := planes[done:end]):
             break
         known = surface.evaluate(gather(relaxed, _STARTS), temperature)
-        for phase, sites, composition, energy in _by_phase(surface, known if end is None else samples + known):
+        for phase, sites, composition, energy in _by_phase(
+            surface, known if end is None else samples + known
+        ):
             rows, against = _starts(surface, phase, sites, composition, energy, own, margin)
             if len(rows):
                 found, forces = descend(surface, phase, temperature, sites[rows], own[against])
@@ -73,19 +78,23 @@ def _starts(
     planes: np.ndarray,
     margin: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a row and a plane: for each plane, the best state in each of the phase's best basins."""
-    basins = surface.basins(phase, sites)
-    order = np.argsort(basins, kind="stable")
+    """Pairs of a row and a plane: the best state in each of the best basins, and in shells near the plane."""
+    basins, purity = surface.basins(phase, sites)
+    cells = basins * (len(_SHELLS) + 1) + np.digitize(purity, _SHELLS)
+    order = np.argsort(cells, kind="stable")
     composition, energy = composition[order], energy[order]
-    edges = np.append(np.unique(basins[order], return_index=True)[1], len(order))
+    edges = np.append(np.unique(cells[order], return_index=True)[1], len(order))
+    _, firsts, basin_of = np.unique(basins[order[edges[:-1]]], return_index=True, return_inverse=True)
     rows, against = [np.empty(0, int)], [np.empty(0, int)]
     for start in range(0, len(planes), _BATCH):
         forces = planes[start : start + _BATCH] @ composition.T - energy
         best = np.maximum.reduceat(forces, edges[:-1], axis=1)
-        rank = np.argsort(np.argsort(-best))
-        wanted = (rank < _BASINS) & (best > -np.where(rank == 0, margin, min(margin, _BASIN_MARGIN)))
-        for basin in np.flatnonzero(wanted.any(0)):
-            chosen = np.flatnonzero(wanted[:, basin])
-            rows.append(order[edges[basin] + forces[chosen, edges[basin] : edges[basin + 1]].argmax(1)])
+        tops = np.maximum.reduceat(best, firsts, axis=1)
+        rank = np.argsort(np.argsort(-tops))[:, basin_of]
+        reach = np.where(rank == 0, margin, min(margin, _BASIN_MARGIN))
+        wanted = (rank < _BASINS) & (best > -np.where(best == tops[:, basin_of], reach, _SHELL_MARGIN))
+        for cell in np.flatnonzero(wanted.any(0)):
+            chosen = np.flatnonzero(wanted[:, cell])
+            rows.append(order[edges[cell] + forces[chosen, edges[cell] : edges[cell + 1]].argmax(1)])
             against.append(start + chosen)
     return np.concatenate(rows), np.concatenate(against)

@@ -25,10 +25,13 @@ class Superstructures:
     def name(self, surface: Surface, phase: str, sites: np.ndarray) -> str:
         """The phase's own name, its parent's if it has lost its order, or that of its superstructure."""
         ordering = surface.ordering(phase)
+        hints = self._parsed.phases[phase].model_hints
+        if hints.get("disordered_phase") == phase:
+            return parent_name(self._parsed, phase)
         if not ordering.count:
             return phase
         if (structure := ordering.structure(sites)) is None:
-            if self._parsed.phases[phase].model_hints.get("ordered_phase") == phase:
+            if hints.get("ordered_phase") == phase:
                 return parent_name(self._parsed, phase)
             return self._with_symbol(phase, ordering.lattice, _DISORDERED[ordering.lattice])
         name = self._with_symbol(phase, ordering.lattice, structure.symbol) if structure.symbol else phase
@@ -58,7 +61,10 @@ class Superstructures:
         if phase not in surface.spaces or not (ordering := surface.ordering(phase)).count:
             return major < minor
         columns = [[species.name for species in ordering.species].index(name) for name in (major, minor)]
-        heights = _height(surface, phase, ordering, *columns), _height(surface, phase, ordering, *columns[::-1])
+        heights = (
+            _height(surface, phase, ordering, *columns),
+            _height(surface, phase, ordering, *columns[::-1]),
+        )
         return heights[0] < heights[1] if abs(heights[0] - heights[1]) > 1e-3 else major < minor
 
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 lazy from pycalphad import Model, calculate, variables
 lazy from pycalphad.codegen.phase_record_factory import PhaseRecordFactory
-lazy from pycalphad.core.utils import filter_phases, unpack_species
 
 from jaxphase.calphad.ordering import Ordering, find_ordering
 from jaxphase.calphad.samples import Group, Samples
@@ -31,11 +30,9 @@ class Surface:
 
     def __init__(self, system: System, elements: tuple[str, ...]) -> None:
         self.elements = elements
-        self._database, self._parsed = system.database.name, system.database.parsed
+        self._database, self._parsed = system.database.name, system.database.part(elements)
         self._components = with_vacancies(system.database, elements)
-        with self._blaming("a phase"):
-            species = unpack_species(self._parsed, self._components)
-            self.phases: list[str] = filter_phases(self._parsed, species, system.phases)
+        self.phases = system.phases_of(elements)
         self._models: dict[str, Any] = {}
         for phase in self.phases:
             with self._blaming(phase):
@@ -100,13 +97,15 @@ class Surface:
             )
         return self._orderings[phase]
 
-    def basins(self, phase: str, sites: np.ndarray) -> np.ndarray:
-        """A number for each constitution, shared by those nearest to one end member or its equivalents."""
+    def basins(self, phase: str, sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A number for each constitution's nearest end member, up to symmetry, and its least share of it."""
         sublattice = np.array([y.sublattice_index for y in self._models[phase].site_fractions])
-        main = np.column_stack([sites[:, sublattice == i].argmax(1) for i in np.unique(sublattice)])
+        parts = [sites[:, sublattice == index] for index in np.unique(sublattice)]
+        main = np.column_stack([part.argmax(1) for part in parts])
         weights = (main.max() + 1.0) ** np.arange(main.shape[1])
         orders = [[*order, *range(len(order), len(weights))] for order in self.ordering(phase).symmetries]
-        return (main @ weights[orders].T).min(1)
+        numbers = np.unique((main @ weights[orders].T).min(1), return_inverse=True)[1]
+        return numbers, np.min([part.max(1) for part in parts], axis=0)
 
     def breadth(self, phase: str) -> int:
         """How many species the phase's first sublattice takes in the whole database."""
@@ -137,7 +136,8 @@ class Surface:
             cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
             raise InputError(
                 f"pycalphad cannot model {phase} of {self._database} for "
-                f"{'-'.join(map(str.capitalize, self.elements))}: {cause}. Leave that phase out with --exclude."
+                f"{'-'.join(map(str.capitalize, self.elements))}: {cause}. "
+                "Leave that phase out with --exclude."
             ) from error
 
 

@@ -13,14 +13,13 @@ def described_range(parsed: Any, elements: Sequence[str], phases: Sequence[str])
     """The temperatures, in K, at which every element is described in `phases`.
 
     An element's range is that of its reference function, if the phases use it. Otherwise it is the span of
-    the end members that hold the element.
+    the end members that hold the element. `parsed` has the parameters of no other element.
     """
     used = set(phases) | {parsed.phases[phase].model_hints.get("disordered_phase") for phase in phases}
     parameters = [
         parameter
         for parameter in parsed.search(lambda p: p["phase_name"] in used)
         if parameter["parameter_type"] in ("G", "L", "MQMG")
-        and all(s.name == "*" or _holds(s) <= {*elements} for s in _constituents(parameter))
     ]
 
     def function_range(name: str) -> Range:
@@ -39,18 +38,10 @@ def described_range(parsed: Any, elements: Sequence[str], phases: Sequence[str])
             full_range(parameter)
             for parameter in parameters
             if all(len(site) == 1 for site in parameter["constituent_array"])
-            and any(element in _holds(s) for s in _constituents(parameter))
+            and any(element in s.constituents for site in parameter["constituent_array"] for s in site)
         ]:
             ranges.append((min(low for low, _ in members), max(high for _, high in members)))
     return _common(ranges)
-
-
-def _constituents(parameter: Any) -> list[Any]:
-    return [species for site in parameter["constituent_array"] for species in site]
-
-
-def _holds(species: Any) -> set[str]:
-    return set(species.constituents) - {"VA"}
 
 
 def _functions(parsed: Any, expressions: list[Any]) -> set[str]:
@@ -65,7 +56,7 @@ def _functions(parsed: Any, expressions: list[Any]) -> set[str]:
 
 
 def _own_range(expression: Any) -> Range:
-    conditions = expression.args[1:-2:2] if getattr(expression, "is_Piecewise", False) else ()
+    conditions: Any = expression.args[1:-2:2] if getattr(expression, "is_Piecewise", False) else ()
     if not (bounds := [float(number) for condition in conditions for number in _numbers(condition)]):
         return 0.0, inf
     return min(bounds), max(bounds) if len(_numbers(conditions[-1])) == 2 else inf

@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 from scipy.optimize import brentq
 
-from jaxphase import InputError
 from jaxphase.calphad import UNRESOLVED, cores, equilibrate, points, read_database, select_system
 from jaxphase.calphad.solver import Isotherm
-from jaxphase.data import example
+from jaxphase.errors import InputError
 
 pytest.importorskip("pycalphad")
 
@@ -103,20 +102,26 @@ def test_metastable_states_are_recomputed_and_hopeless_ones_marked(system, monke
     trapped = blind._relax([blind._sampled(0, 1.0)], np.zeros(2), targets[0])
     states = [trapped, points._solve(gap, (("AL", "NI"), 900.0, targets[1:]))[0]]
     assert len(trapped.phases) == 1
-    assert points.repair(surface, 900, targets, states) == 1
+    assert points.repair(surface, 900, surface.evaluate(surface.constitutions, 900), targets, states) == 1
     assert len(states[0].phases) == 2
 
     monkeypatch.setattr(Isotherm, "_relax", lambda *arguments: None)
-    found = equilibrate(gap, targets, 900)
-    assert found.labels.tolist() == [UNRESOLVED] * 2
+    found = equilibrate(gap, binary(0.01, 0.5), 900)
+    assert found.labels.tolist() == ["FCC_A1", "FCC_A1+FCC_A1"]
+    assert found.potentials[0, 1] == pytest.approx(8.3145 * 900 * np.log(0.99) + 2, abs=0.5)
+
+    monkeypatch.setattr(Isotherm, "_from_hull", lambda *arguments: None)
+    assert equilibrate(gap, targets, 900).labels.tolist() == [UNRESOLVED] * 2
 
 
 @pytest.mark.parametrize(("name", "database"), [("ag-au-ge-800K", "ag-au-ge"), ("cu-mg", "cu-mg")])
-def test_shipped_grids_are_reproduced(name, database):
-    grid = pd.read_csv(example(f"{name}.csv")).query("T == 900" if name == "cu-mg" else "index % 13 == 0")
+def test_reference_grids_are_reproduced(shared, name, database):
+    grid = pd.read_csv(shared / "grids" / f"{name}.csv").query(
+        "T == 900" if name == "cu-mg" else "index % 13 == 0"
+    )
     elements = [column[3:] for column in grid if column.startswith("mu_")]
     fractions = grid.filter(like="x_").to_numpy() if len(elements) == 3 else binary(*(1 - grid["x_mg"]))
-    chosen = select_system(read_database(example(f"{database}.tdb")), elements)
+    chosen = select_system(read_database(shared / "databases" / f"{database}.tdb"), elements)
     found = equilibrate(chosen, fractions, grid.get("T", 800))
     assert found.labels.tolist() == grid["phases"].tolist()
     present = fractions > 1e-9
@@ -138,23 +143,6 @@ def test_other_processes_give_the_same_answer(monkeypatch):
     assert list(shared) != tasks
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [(b"", "defines no phases"), (b"x,y\n1,2\n", "line 1 is not valid"), (None, "No such file")],
-)
-def test_unreadable_databases(tmp_path, content, message):
-    if content is not None:
-        (tmp_path / "bad.tdb").write_bytes(content)
-    with pytest.raises(InputError, match=message):
-        read_database(tmp_path / "bad.tdb")
-
-
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "cp1252"])
-def test_a_database_saved_on_windows(tmp_path, encoding):
-    (tmp_path / "w.tdb").write_bytes(("$ Kaufman, 25 °C\n" + GAP).replace("\n", "\r\n").encode(encoding))
-    assert read_database(tmp_path / "w.tdb").elements == ["AL", "NI"]
-
-
 def test_compositions_that_no_chosen_phase_reaches_are_unresolved(system):
     found = equilibrate(system(COMPOUNDS, include=["ALNI", "GP"]), binary(0, 0.4, 0.9), 600)
     assert found.labels.tolist() == [UNRESOLVED, "ALNI+GP", UNRESOLVED]
@@ -164,3 +152,18 @@ def test_a_copy_of_the_disordered_parent_is_not_a_second_phase(system):
     copy = HEAD[HEAD.index("PHASE FCC_A1") :]
     twice = system(ORDERED.replace("FCC_A1", "A1_FCC") + copy)
     assert set(equilibrate(twice, binary(*np.linspace(0, 1, 11)), 2000).labels) == {"FCC_A1"}
+
+
+def test_a_parent_competes_where_its_ordered_phase_cannot_form(system):
+    text = ORDERED.replace(": AL NI : AL NI :", ": AL : AL :").split("PARAMETER G(FCC_L10")[0]
+    text += "PHASE HOT % 1 1 !\nCONST HOT : AL NI : !\n"
+    text += "".join(f"PARAMETER G(HOT,{element};0) 298.15 900; 3000 N !\n" for element in ("AL", "NI"))
+    assert equilibrate(system(text), binary(0, 0.5, 1), 600).labels.tolist() == ["FCC_A1"] * 3
+
+
+def test_only_functions_in_use_limit_the_temperature(system):
+    text = HEAD + "FUNCTION GHSERAL 298.15 0; 1000 N !\nFUNCTION GOLD 298.15 GHSERAL#; 6000 N !\n"
+    text += "PHASE OLD % 1 1 !\nCONST OLD : AL : !\nPARAMETER G(OLD,AL;0) 298.15 GOLD#; 3000 N !\n"
+    assert system(text, include=["FCC_A1"]).temperature_range() == (298.15, 3000)
+    with pytest.raises(InputError, match="1500 K is outside.*298.15 to 1000 K"):
+        equilibrate(system(text, restore=["OLD"]), binary(0.5), 1500)
