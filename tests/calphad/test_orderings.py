@@ -3,6 +3,24 @@ import pytest
 
 from jaxphase.calphad.ordering import Ordering
 
+BCC = """
+ELEMENT VA VACUUM 0 0 0 !
+ELEMENT AL BCC_A2 27 0 0 !
+ELEMENT LI BCC_A2 7 0 0 !
+PHASE BCC_A2 % 2 1 3 !
+CONST BCC_A2 : AL LI : VA : !
+PARAMETER G(BCC_A2,AL:VA;0) 298.15 0; 3000 N !
+PARAMETER G(BCC_A2,LI:VA;0) 298.15 0; 3000 N !
+PARAMETER L(BCC_A2,AL,LI:VA;0) 298.15 -40000; 3000 N !
+TYPE_DEF D GES A_P_D BCC_4SL DIS_PART BCC_A2 !
+PHASE BCC_4SL:B %D 5 .25 .25 .25 .25 3 !
+CONST BCC_4SL : AL LI : AL LI : AL LI : AL LI : VA : !
+PARAMETER G(BCC_4SL,AL:AL:AL:LI:VA;0) 298.15 -7000; 3000 N !
+PARAMETER G(BCC_4SL,AL:LI:LI:LI:VA;0) 298.15 -7000; 3000 N !
+PARAMETER G(BCC_4SL,AL:AL:LI:LI:VA;0) 298.15 -8000; 3000 N !
+PARAMETER G(BCC_4SL,AL:LI:AL:LI:VA;0) 298.15 -10000; 3000 N !
+"""
+
 
 @pytest.mark.parametrize(
     ("name", "elements", "temperature", "expected"),
@@ -47,3 +65,9 @@ def test_superstructures_of_four_sublattices(lattice, fractions, symbol, kind):
     sites = np.ravel([(y, 1 - y) for y in fractions])
     structure = Ordering((0.25,) * 4, ("A", "B"), lattice, ((0, 1, 2, 3),)).structure(sites)
     assert (structure.symbol, structure.kind) == (symbol, kind)
+
+
+def test_every_bcc_superstructure_in_one_model(tmp_path, solve):
+    (path := tmp_path / "bcc.tdb").write_text(BCC)
+    found = solve(path, "Al,Li", 300, [0.04, 0.24, 0.36, 0.5, 0.76])
+    assert found.labels.tolist() == ["BCC_A2", "BCC_D03", "BCC_F43M", "BCC_B32", "BCC_D03_LI3AL"]
