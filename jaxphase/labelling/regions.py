@@ -1,15 +1,20 @@
 """The default labelling: regions with one number of phases, in which the potentials are smooth."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxphase.labelling.faces import judge_faces
 from jaxphase.labelling.graph import Links, absorb, agglomerate, components
 from jaxphase.labelling.grid import Grid
+from jaxphase.labelling.pieces import Pieces, find_pieces
 from jaxphase.labelling.rank import count_from_derivatives, count_phases
+from jaxphase.labelling.reactions import find_reactions
 from jaxphase.labelling.references import smooth_references
-from jaxphase.labelling.seams import EQUAL, SMOOTH, TWO_SIDED, judge_derivatives, judge_steps
+from jaxphase.labelling.seams import EQUAL, SEAM, SMOOTH, TWO_SIDED, judge_derivatives, judge_steps
+from jaxphase.labelling.states import Tangents, find_tangents
 from jaxphase.labelling.tie_lines import follow_plateaus
 
 SMALLEST = 3
@@ -17,6 +22,8 @@ SMALLEST = 3
 
 # Sharp bends within one field cut off slivers. Below this share of the grid, weak seams are overlooked.
 _SLIVER, _LENIENCE = 0.003, 1.0
+
+_Judge = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Segmentation(NamedTuple):
@@ -39,16 +46,33 @@ def regions_from_potentials(
     """
     noise = np.broadcast_to(noise, len(fractions))
     state = grid.padded(potentials, np.nan), grid.padded(fractions, 0), grid.padded(noise, 0)
-    counts = np.asarray(count_phases(*state, grid.padded(grid.cells(), -1, axis=-1)))
+    counts = np.asarray(count_phases(*state, grid.padded(grid.cells(), -1, axis=-1)))[: len(fractions)]
+    ahead, behind = grid.neighbours(grid.steps()), grid.neighbours(-grid.steps())
+    full, isothermal = _is_full(counts, fractions), len(ahead) - grid.thermal
+    flat = np.flatnonzero(full & (ahead[0] >= 0) & full[ahead[0]])
+    tangents = find_tangents(grid, potentials, fractions, noise, Links(flat, ahead[0, flat], full[flat]))
+    pieces = find_pieces(grid, tangents, counts, np.concatenate([ahead[:isothermal], behind[:isothermal]]))
+    counts, full = pieces.counts, _is_full(pieces.counts, fractions)
     if grid.thermal:
-        smooth = smooth_references(grid, potentials, temperature, counts[: len(fractions)] == 1)
+        smooth = smooth_references(grid, potentials, temperature, counts == 1)
         state = grid.padded(smooth, np.nan), *state[1:]
+        tangents = replace(tangents, potentials=np.where(np.isfinite(smooth), smooth, 0))
 
     def judge(ahead: np.ndarray, behind: np.ndarray) -> np.ndarray:
         lines = grid.padded(ahead, -1, axis=-1), grid.padded(behind, -1, axis=-1)
-        return np.asarray(judge_steps(*state, grid.padded(temperature, 1), counts, *lines))
+        return np.asarray(judge_steps(*state, grid.padded(temperature, 1), grid.padded(counts, 0), *lines))
 
-    return _segment(grid, fractions, counts[: len(fractions)], judge)
+    links, heating = _judge_links(grid, ahead, behind, judge)
+    region = _merged(pieces.piece, _level(links, full))
+    links = _overrule(tangents, pieces._replace(piece=region), links)
+    if grid.thermal:
+        chain = follow_plateaus(grid, region, full, links[heating])
+        reacts = find_reactions(tangents, temperature, region, chain)
+        region = _merged(region, chain[_is_smooth(chain, ahead, judge) & ~reacts])
+        # One phase with no latent heat on either side stays itself. This holds a thin field together.
+        single = (counts[links.a] == 1) & (counts[links.b] == 1)
+        region = _merged(region, links[heating & single & (links.vote >= TWO_SIDED)])
+    return Segmentation(_join(links, counts, full, region, pieces.traced), counts)
 
 
 def regions_from_derivatives(grid: Grid, derivatives: np.ndarray, fractions: np.ndarray) -> Segmentation:
@@ -60,26 +84,43 @@ def regions_from_derivatives(grid: Grid, derivatives: np.ndarray, fractions: np.
         votes = judge_derivatives(derivatives.reshape(len(counts), -1), counts, ahead, behind)
         return np.where(full & full[ahead] & (level == level[ahead]), EQUAL, np.nan_to_num(votes))
 
-    return _segment(grid, fractions, counts, judge)
-
-
-def _segment(
-    grid: Grid,
-    fractions: np.ndarray,
-    counts: np.ndarray,
-    judge: Callable[[np.ndarray, np.ndarray], np.ndarray],
-) -> Segmentation:
     ahead, behind = grid.neighbours(grid.steps()), grid.neighbours(-grid.steps())
+    links, heating = _judge_links(grid, ahead, behind, judge)
+    region = components(len(counts), _level(links, full))
+    if grid.thermal:
+        chain = follow_plateaus(grid, region, full, links[heating])
+        region = _merged(region, chain[_is_smooth(chain, ahead, judge)])
+    return Segmentation(_join(links, counts, full, region, np.zeros_like(full)), counts)
+
+
+def _judge_links(
+    grid: Grid, ahead: np.ndarray, behind: np.ndarray, judge: _Judge
+) -> tuple[Links, np.ndarray]:
+    """The steps of the grid with their votes, and which of them are along T."""
     step, point = np.nonzero(ahead >= 0)
     links = Links(point.astype(np.int32), ahead[step, point], judge(ahead, behind)[step, point])
-    full = _is_full(counts, fractions)
-    plateau = components(len(counts), links[(links.vote == EQUAL) & full[links.a] & full[links.b]])
-    if grid.thermal:
-        chain = follow_plateaus(grid, plateau, full, links[step == len(ahead) - 1])
-        up, down = np.full((2, *ahead.shape), -1, ahead.dtype)
-        up[0, chain.a], down[0, chain.b] = chain.b, chain.a
-        plateau = _merged(plateau, chain[judge(up, down)[0, chain.a] > 0])
-    return Segmentation(_join(links, counts, full, plateau), counts)
+    return links, (step == len(ahead) - 1) & grid.thermal
+
+
+def _level(links: Links, full: np.ndarray) -> Links:
+    """The links within a plateau."""
+    return links[(links.vote == EQUAL) & full[links.a] & full[links.b]]
+
+
+def _is_smooth(chain: Links, ahead: np.ndarray, judge: _Judge) -> np.ndarray:
+    """Whether each link of a `chain` of plateaus has a vote in favour."""
+    up, down = np.full((2, *ahead.shape), -1, ahead.dtype)
+    up[0, chain.a], down[0, chain.b] = chain.b, chain.a
+    return judge(up, down)[0, chain.a] > 0
+
+
+def _overrule(tangents: Tangents, pieces: Pieces, links: Links) -> Links:
+    """Where a curve has been traced, it decides which points belong to it, and the grid's steps do not."""
+    a, b, (piece, _, traced, blurred) = links.a, links.b, pieces
+    clear = traced | ~blurred
+    decided = (tangents.sheet[a] == tangents.sheet[b]) & (traced[a] | traced[b]) & clear[a] & clear[b]
+    links = Links(a, b, np.where(decided, np.where(piece[a] == piece[b], TWO_SIDED, SEAM), links.vote))
+    return Links(a, b, judge_faces(tangents, pieces, links))
 
 
 def _is_full(counts: np.ndarray, fractions: np.ndarray) -> np.ndarray:
@@ -91,14 +132,16 @@ def _merged(region: np.ndarray, links: Links) -> np.ndarray:
     return components(region.max() + 1, Links(region[links.a], region[links.b], links.vote))[region]
 
 
-def _join(links: Links, counts: np.ndarray, full: np.ndarray, region: np.ndarray) -> np.ndarray:
+def _join(
+    links: Links, counts: np.ndarray, full: np.ndarray, region: np.ndarray, traced: np.ndarray
+) -> np.ndarray:
     alike = (counts[links.a] == counts[links.b]) & (counts[links.a] > 0)
     # Plateaus have been joined already, where they belong together.
     votes = np.where(full[links.a] & full[links.b], 0, np.minimum(links.vote, TWO_SIDED))
     voting = Links(links.a, links.b, votes)[alike & (votes != 0)]
 
     # A core point has no boundary beside it, so two cores that touch smoothly are in one field.
-    core = ~full
+    core = ~full & ~traced
     for doubtful in (voting[voting.vote < 0], links[~alike]):
         core[doubtful.a] = core[doubtful.b] = False
     region = _merged(region, voting[core[voting.a] & core[voting.b] & (voting.vote >= SMOOTH)])

@@ -17,6 +17,8 @@ EQUAL, TWO_SIDED, SMOOTH, ONE_SIDED, UNKNOWN, SEAM = 1.5, 1.25, 1.0, 0.6, 0.3, -
 _STEP, _IDEAL, _ENTROPY = 0.025, 0.01, 0.006
 # It may also miss by a share of the bend before it: more at the tip of a field, where bends grow fast.
 _BEND, _HEAT_BEND, _TIP_BEND = 0.5, 0.15, 1.8
+# The heat capacity of a metal, in units of R. The bend that it gives to G does not grow at a tip.
+_CAPACITY = 3.5
 # d(mu) / d(RT ln x) of a solute is 1 by Henry's law, and 0 where another phase holds it.
 _HENRY = 0.5
 
@@ -78,8 +80,10 @@ def judge_steps(
             miss = jnp.where((heated & (known == present).all(1))[:, None], miss, abs(miss))
             beyond = follow(far, away)
             tip = jnp.where(heated, follow(beyond, away), beyond) < 0
-            share = jnp.where(tip, _TIP_BEND, jnp.where(heated, _HEAT_BEND, _BEND))
-            miss = size(jnp.maximum(miss - share[:, None] * abs(bend), 0).min(0)) / floor
+            share = jnp.where(heated, _HEAT_BEND, _BEND)[:, None]
+            growing = jnp.minimum(abs(bend), abs(bend + (_CAPACITY * heating**2 / temperature)[:, None]))
+            allowed = share * abs(bend) + tip[:, None] * (_TIP_BEND - share) * growing
+            miss = size(jnp.maximum(miss - allowed, 0).min(0)) / floor
             dilution = (potentials[first] - potentials[near]) / (logs[first] - logs[near])
             held = (present[near] & ~present[far] & (dilution < _HENRY)).any(1)
             return jnp.where(first >= 0, miss, jnp.inf), second >= 0, held & (first >= 0)
