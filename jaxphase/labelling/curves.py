@@ -19,6 +19,8 @@ _NEAREST = 8
 _SPARSE = 0.3
 # A gap is judged from the points within this many times its length.
 _WITNESSES = 4
+# With four or more elements, fewer states than this may line up by chance in a field with fewer phases.
+_FEWEST = 10
 
 
 class Curves(NamedTuple):
@@ -82,8 +84,8 @@ def trace_curves(
     survey = _survey(t, rows, state, candidates)
     piece = _certain_pieces(survey, rows.searchsorted(state[rows]))
     piece = _close_gaps(survey, piece, kinks[candidates])
-    several = np.bincount(piece, state[rows] == rows) > 1
-    piece = np.where((several & (np.bincount(piece, likely[rows] - 0.5) >= 0))[piece], piece, -1)
+    several = np.bincount(piece, state[rows] == rows)[piece] >= np.where(t.elements[rows] > 3, _FEWEST, 2)
+    piece = np.where(several & (np.bincount(piece, likely[rows] - 0.5)[piece] >= 0), piece, -1)
 
     a = np.tile(np.arange(len(rows)), 2)
     ends = Links(survey.others[a, survey.nearest[:2].ravel()], a, -survey.stencil.reach[:2].ravel())

@@ -21,9 +21,12 @@ def judge_faces(t: Tangents, pieces: Pieces, links: Links) -> np.ndarray:
     """The votes of `links`, with those from a plateau to a point with one more element judged anew."""
     votes, inwards = links.vote.copy(), t.elements[links.b] > t.elements[links.a]
     inner, outer = np.where(inwards, links.b, links.a), np.where(inwards, links.a, links.b)
+    # A step that cuts the corner between two faces passes through fields that neither end shows.
+    corner = ((t.fractions > 0)[outer] & (t.fractions == 0)[inner]).any(1)
+    votes[corner] = np.minimum(votes[corner], 0)
     plateau = (pieces.counts == t.elements) & (t.elements > 1) & (t.sheet >= 0)
     chosen = np.flatnonzero(
-        plateau[outer] & (t.elements[inner] == t.elements[outer] + 1) & (t.sheet[inner] >= 0)
+        plateau[outer] & ~corner & (t.elements[inner] == t.elements[outer] + 1) & (t.sheet[inner] >= 0)
     )
     inner, outer = inner[chosen], outer[chosen]
     solute, traced = ((t.fractions[inner] > 0) & (t.fractions[outer] == 0)).argmax(1), pieces.traced[inner]
