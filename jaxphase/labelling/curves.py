@@ -85,13 +85,15 @@ def trace_curves(
     piece = _certain_pieces(survey, rows.searchsorted(state[rows]))
     piece = _close_gaps(survey, piece, kinks[candidates])
     several = np.bincount(piece, state[rows] == rows)[piece] >= np.where(t.elements[rows] > 3, _FEWEST, 2)
-    piece = np.where(several & (np.bincount(piece, likely[rows] - 0.5)[piece] >= 0), piece, -1)
+    hidden = (survey.sights.height <= CLEAR * t.noise[rows, None]) & (candidates != state[rows, None])
+    blurred = hidden.sum(1) >= _NEAREST / 2
+    vague = np.bincount(piece, blurred - 0.5)[piece] > 0
+    piece = np.where(several & ~vague & (np.bincount(piece, likely[rows] - 0.5)[piece] >= 0), piece, -1)
 
     a = np.tile(np.arange(len(rows)), 2)
     ends = Links(survey.others[a, survey.nearest[:2].ravel()], a, -survey.stencil.reach[:2].ravel())
     ends = ends[(ends.a >= 0) & (piece[ends.a] < 0) & (piece[ends.b] >= 0) & survey.smooth[ends.b]]
-    blurred = (survey.sights.height[:, :2] <= CLEAR * t.noise[rows, None]).all(1)
-    return Curves(piece, ends[survey.witnessed(piece, ends.b, ends.a)].best(), blurred)
+    return Curves(piece, ends[survey.witnessed(piece, ends.b, ends.a)].best(), blurred | vague)
 
 
 def _candidates(t: Tangents, rows: np.ndarray, state: np.ndarray, around: np.ndarray) -> np.ndarray:

@@ -55,6 +55,10 @@ def agglomerate(region: np.ndarray, links: Links, largest: float = np.inf) -> np
             (pairs.vote > _CONTACT * np.sqrt(sizes[pairs.a] - 1)) & (rank[pairs.b] > rank[pairs.a])
         ].best()
         joins = joins[sizes[joins.a] < largest]
+        # A region waits for a smaller partner that has many more votes, with which it may be the larger.
+        offers = np.zeros(len(sizes))
+        np.maximum.at(offers, joins.b, joins.vote)
+        joins = joins[2 * joins.vote >= offers[joins.a]]
         joins = joins[~np.isin(joins.b, joins.a)]
         if not len(joins.a):
             return region

@@ -41,8 +41,9 @@ def find_pieces(grid: Grid, t: Tangents, counts: np.ndarray, around: np.ndarray)
 
     state = find_states(t, np.flatnonzero(valid))
     span, full = spans(grid, state), valid & (counts == t.elements)
-    # Rounding can make the potentials of a soft field equal too, so then the rank must agree.
-    plateau = valid & (span == t.elements - 1) & ((t.noise < CLEAR * t.scatter) | in_state(full))
+    # Rounding can make the potentials of a soft field equal too, but only those of a few points.
+    trusted = (t.noise < CLEAR * t.scatter) | in_state(full) | (np.bincount(state)[state] >= 2 * t.elements)
+    plateau = valid & (span == t.elements - 1) & trusted
     full |= plateau
     borders = links[(full[links.a] | full[links.b]) & (state[links.a] != state[links.b])]
     compound = full & on_compounds(t, borders)

@@ -72,7 +72,8 @@ def regions_from_potentials(
         # One phase with no latent heat on either side stays itself. This holds a thin field together.
         single = (counts[links.a] == 1) & (counts[links.b] == 1)
         region = _merged(region, links[heating & single & (links.vote >= TWO_SIDED)])
-    return Segmentation(_join(links, counts, full, region, pieces.traced), counts)
+    # A pure element's activity is 1 through all its transformations, so it must not hold regions together.
+    return Segmentation(_join(links, counts, full, region, pieces.traced | (tangents.elements == 1)), counts)
 
 
 def regions_from_derivatives(grid: Grid, derivatives: np.ndarray, fractions: np.ndarray) -> Segmentation:
@@ -133,15 +134,16 @@ def _merged(region: np.ndarray, links: Links) -> np.ndarray:
 
 
 def _join(
-    links: Links, counts: np.ndarray, full: np.ndarray, region: np.ndarray, traced: np.ndarray
+    links: Links, counts: np.ndarray, full: np.ndarray, region: np.ndarray, barred: np.ndarray
 ) -> np.ndarray:
+    """Grow each `region`. `barred` points join only by the sum of their region's votes."""
     alike = (counts[links.a] == counts[links.b]) & (counts[links.a] > 0)
     # Plateaus have been joined already, where they belong together.
     votes = np.where(full[links.a] & full[links.b], 0, np.minimum(links.vote, TWO_SIDED))
     voting = Links(links.a, links.b, votes)[alike & (votes != 0)]
 
     # A core point has no boundary beside it, so two cores that touch smoothly are in one field.
-    core = ~full & ~traced
+    core = ~full & ~barred
     for doubtful in (voting[voting.vote < 0], links[~alike]):
         core[doubtful.a] = core[doubtful.b] = False
     region = _merged(region, voting[core[voting.a] & core[voting.b] & (voting.vote >= SMOOTH)])

@@ -8,7 +8,7 @@ from jaxphase.labelling.graph import Links
 from jaxphase.labelling.grid import Grid
 from jaxphase.labelling.rank import FLAT
 
-CLEAR = 30
+CLEAR = 10
 """A difference is measured only if it is this many times the noise."""
 
 # No solver's potentials are trusted beyond this share of RT.
@@ -110,5 +110,5 @@ def on_compounds(t: Tangents, links: Links) -> np.ndarray:
     """Points that also lie on a neighbour's quite different plane: on a compound, or between compounds."""
     a, b = np.append(links.a, links.b), np.append(links.b, links.a)
     height = t.height(a, b)
-    touches = (abs(height) < 3 * t.noise[a]) & (np.roll(height, len(links.a)) > 10 * CLEAR * t.noise[a])
+    touches = (abs(height) < 3 * t.noise[a]) & (np.roll(height, len(links.a)) > 30 * CLEAR * t.noise[a])
     return np.bincount(a[touches], minlength=len(t.sheet)) > 0
