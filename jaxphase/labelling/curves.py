@@ -4,13 +4,14 @@ All points of such a field lie on one curve, so the curve is densely sampled eve
 than a step of the grid. Tie-triangles are its kinks, and the smooth pieces between them are the fields.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from jaxphase.labelling.graph import Links, components
+from jaxphase.labelling.graph import Links, components, concatenate
 from jaxphase.labelling.sights import Sight, look, miss
 from jaxphase.labelling.states import CLEAR, Tangents, dot
 
@@ -40,6 +41,7 @@ class _Survey:
 
     t: Tangents
     rows: np.ndarray
+    place: np.ndarray  # of each point of the grid
     others: np.ndarray  # (rows, candidates)
     sights: Sight  # of the others
     side: np.ndarray  # 0 for those in the direction of the nearest, else 1
@@ -80,10 +82,21 @@ def trace_curves(
     `around` (steps, points) holds each point's neighbours on the grid, or -1. Half of a piece must be
     `likely` points, and it does not run past the known `kinks`.
     """
-    candidates = _candidates(t, rows, state, around)
+    beside, own = around[:, rows].T, state[rows, None]
+    beside = np.where((beside >= 0) & (t.sheet[beside] == t.sheet[own]), state[beside], own)
+    states = np.flatnonzero(np.bincount(np.append(beside, own)))
+    tree = KDTree(t.places(states))
+
+    def closest(places: np.ndarray, count: int) -> np.ndarray:
+        return np.append(states, -1)[tree.query(places, k=count)[1]]
+
+    # The nearest states in potential space, then those beside each row, which reach past a cluster.
+    near = closest(t.places(rows), _NEAREST + 1)[:, 1:]
+    candidates = np.column_stack([np.where((near >= 0) & (t.sheet[near] == t.sheet[own]), near, own), beside])
     survey = _survey(t, rows, state, candidates)
     piece = _certain_pieces(survey, rows.searchsorted(state[rows]))
-    piece = _close_gaps(survey, piece, kinks[candidates])
+    gaps = _narrow(survey, piece, _find_gaps(survey, piece, kinks[candidates]), kinks, closest)
+    piece = _close_gaps(survey, piece, gaps)
     several = np.bincount(piece, state[rows] == rows)[piece] >= np.where(t.elements[rows] > 3, _FEWEST, 2)
     hidden = (survey.sights.height <= CLEAR * t.noise[rows, None]) & (candidates != state[rows, None])
     blurred = hidden.sum(1) >= _NEAREST / 2
@@ -94,16 +107,6 @@ def trace_curves(
     ends = Links(survey.others[a, survey.nearest[:2].ravel()], a, -survey.stencil.reach[:2].ravel())
     ends = ends[(ends.a >= 0) & (piece[ends.a] < 0) & (piece[ends.b] >= 0) & survey.smooth[ends.b]]
     return Curves(piece, ends[survey.witnessed(piece, ends.b, ends.a)].best(), blurred | vague)
-
-
-def _candidates(t: Tangents, rows: np.ndarray, state: np.ndarray, around: np.ndarray) -> np.ndarray:
-    """The nearest states in potential space, then those beside each row, which reach past a cluster."""
-    beside, own = around[:, rows].T, state[rows, None]
-    beside = np.where((beside >= 0) & (t.sheet[beside] == t.sheet[own]), state[beside], own)
-    states = np.flatnonzero(np.bincount(np.append(beside, own)))
-    found = KDTree(t.places(states)).query(t.places(rows), k=_NEAREST + 1)[1][:, 1:]
-    near = np.append(states, -1)[found]
-    return np.column_stack([np.where((near >= 0) & (t.sheet[near] == t.sheet[own]), near, own), beside])
 
 
 def _survey(t: Tangents, rows: np.ndarray, state: np.ndarray, candidates: np.ndarray) -> _Survey:
@@ -125,7 +128,7 @@ def _survey(t: Tangents, rows: np.ndarray, state: np.ndarray, candidates: np.nda
     own = stencil.take(np.where((across < 1) | (ahead <= behind), 0, 1), each)
     place = np.full(len(state), -1)
     place[rows] = each
-    return _Survey(t, rows, place[candidates], sights, side, nearest, stencil, smooth, sure, own)
+    return _Survey(t, rows, place, place[candidates], sights, side, nearest, stencil, smooth, sure, own)
 
 
 def _certain_pieces(s: _Survey, state: np.ndarray) -> np.ndarray:
@@ -144,8 +147,8 @@ def _certain_pieces(s: _Survey, state: np.ndarray) -> np.ndarray:
     return components(len(s.rows), Links(a, b, np.ones(len(a))))
 
 
-def _close_gaps(s: _Survey, piece: np.ndarray, kinks: np.ndarray) -> np.ndarray:
-    """Join pieces across the shortest gap from the end of one to another, if no witness objects."""
+def _find_gaps(s: _Survey, piece: np.ndarray, kinks: np.ndarray) -> Links:
+    """Links from the end of each piece to others. They vote 0 if one of the `kinks` comes first, else 1."""
     each, known = np.arange(len(piece)), np.isfinite(s.stencil.response[:2])
     first = s.others[each, s.nearest[:2]]
     inside = known & (first >= 0) & (piece[first] == piece)
@@ -157,15 +160,48 @@ def _close_gaps(s: _Survey, piece: np.ndarray, kinks: np.ndarray) -> np.ndarray:
         & (s.sights.height > CLEAR * s.t.noise[s.rows, None])
     )
     blocked = (known & kinks[each, s.nearest[:2]])[s.side[a, column], a]
-    gaps = Links(a, s.others[a, column], -s.sights.reach[a, column])
-    order = np.argsort(-gaps.vote, kind="stable")
-    gaps, blocked = gaps[order], blocked[order]
+    return Links(a, s.others[a, column], 1 - blocked)
+
+
+def _shortest(s: _Survey, piece: np.ndarray, gaps: Links) -> Links:
+    """The shortest of the `gaps` between each two pieces."""
+    gaps = gaps[piece[gaps.a] != piece[gaps.b]]
+    gaps = gaps[np.argsort(s.t.reach(s.rows[gaps.a], s.rows[gaps.b]), kind="stable")]
+    low, high = np.sort([piece[gaps.a], piece[gaps.b]], axis=0).astype(np.int64)
+    return gaps[np.unique(low * len(piece) + high, return_index=True)[1]]
+
+
+def _narrow(
+    s: _Survey,
+    piece: np.ndarray,
+    gaps: Links,
+    kinks: np.ndarray,
+    closest: Callable[[np.ndarray, int], np.ndarray],
+) -> Links:
+    """Split `gaps` at the states that they leap over. A long gap is judged leniently, and can hide a kink."""
+    done = []
+    while len((gaps := _shortest(s, piece, gaps)).a):
+        a, b = s.rows[gaps.a], s.rows[gaps.b]
+        middle = closest((s.t.places(a) + s.t.places(b)) / 2, 1)
+        between = np.maximum(s.t.reach(a, middle), s.t.reach(middle, b)) < 0.9 * s.t.reach(a, b)
+        on_curve = [
+            miss(look(s.t, s.rows[end], middle), s.own.take(end), s.t.noise[s.rows[end]]) < 1
+            for end in (gaps.a, gaps.b)
+        ]
+        between &= np.any(on_curve, 0) & (gaps.vote > 0)
+        inner = s.place[middle]
+        split = between & (inner >= 0) & s.smooth[inner]
+        done.append(Links(gaps.a, gaps.b, gaps.vote * ~(between & kinks[middle]))[~split])
+        ends = np.append(gaps.a[split], gaps.b[split])
+        gaps = Links(ends, np.tile(inner[split], 2), np.ones(len(ends)))
+    return concatenate([gaps, *done])
+
+
+def _close_gaps(s: _Survey, piece: np.ndarray, gaps: Links) -> np.ndarray:
+    """Join pieces across the shortest gap between them, if it is open and no witness objects."""
     while True:
-        low, high = np.sort([piece[gaps.a], piece[gaps.b]], axis=0).astype(np.int64)
-        shortest = np.sort(np.unique(low * len(piece) + high, return_index=True)[1])
-        shortest = shortest[low[shortest] != high[shortest]]
-        gaps, blocked = gaps[shortest], blocked[shortest]
-        tried = gaps[~blocked]
+        gaps = _shortest(s, piece, gaps)
+        tried = gaps[gaps.vote > 0]
         agreed = s.witnessed(piece, np.append(tried.a, tried.b), np.append(tried.b, tried.a))
         tried = tried[agreed.reshape(2, -1).all(0)]
         if not len(tried.a):
@@ -173,5 +209,6 @@ def _close_gaps(s: _Survey, piece: np.ndarray, kinks: np.ndarray) -> np.ndarray:
         # A piece joins one larger piece in each round, so that it brings witnesses to its next gap.
         a, b, sizes = piece[tried.a], piece[tried.b], np.bincount(piece)
         rank = sizes + np.random.default_rng(0).random(len(sizes))
-        joins = Links(np.where(rank[a] < rank[b], a, b), np.where(rank[a] < rank[b], b, a), tried.vote).best()
+        lengths, rising = s.t.reach(s.rows[tried.a], s.rows[tried.b]), rank[a] < rank[b]
+        joins = Links(np.where(rising, a, b), np.where(rising, b, a), -lengths).best()
         piece = components(len(sizes), joins[~np.isin(joins.b, joins.a)])[piece]

@@ -34,6 +34,13 @@ class Links:
         return self[order[np.unique(self.a[order], return_index=True)[1]]]
 
 
+def concatenate(parts: list[Links]) -> Links:
+    """All the links of `parts`."""
+    return Links(
+        *(np.concatenate(column) for column in zip(*((p.a, p.b, p.vote) for p in parts), strict=True))
+    )
+
+
 def components(size: int, links: Links) -> np.ndarray:
     """The connected component of each of `size` nodes."""
     graph = coo_array((np.ones(len(links.a), bool), (links.a, links.b)), (size, size))

@@ -106,9 +106,11 @@ def spans(grid: Grid, state: np.ndarray) -> np.ndarray:
     return span[state]
 
 
-def on_compounds(t: Tangents, links: Links) -> np.ndarray:
-    """Points that also lie on a neighbour's quite different plane: on a compound, or between compounds."""
-    a, b = np.append(links.a, links.b), np.append(links.b, links.a)
-    height = t.height(a, b)
-    touches = (abs(height) < 3 * t.noise[a]) & (np.roll(height, len(links.a)) > 30 * CLEAR * t.noise[a])
-    return np.bincount(a[touches], minlength=len(t.sheet)) > 0
+def touching(t: Tangents, links: Links) -> Links:
+    """From each point that lies on a neighbour's quite different plane to that neighbour.
+
+    Only a compound, or a mixture of compounds, has more than one tangent plane.
+    """
+    both = Links(np.append(links.a, links.b), np.append(links.b, links.a), np.tile(links.vote, 2))
+    height, noise = t.height(both.a, both.b), t.noise[both.a]
+    return both[(abs(height) < 3 * noise) & (np.roll(height, len(links.a)) > 30 * CLEAR * noise)]
