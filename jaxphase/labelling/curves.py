@@ -18,6 +18,8 @@ from jaxphase.labelling.states import CLEAR, Tangents, dot
 _NEAREST = 8
 # Planes this many RT apart are sparse, and a second one on either side is not asked for.
 _SPARSE = 0.3
+# Planes more than this many RT apart are not joined without witnesses.
+_SHORT = 0.1
 # A gap is judged from the points within this many times its length.
 _WITNESSES = 4
 # With four or more elements, fewer states than this may line up by chance in a field with fewer phases.
@@ -135,7 +137,7 @@ def _certain_pieces(s: _Survey, state: np.ndarray) -> np.ndarray:
     """Join points with the same plane, and those that lie within each other's smooth stretch of curve."""
     a = np.tile(np.arange(len(s.rows)), 4)
     links = Links(a, s.others[a, s.nearest.ravel()], s.stencil.reach.ravel())
-    links = links[(links.b >= 0) & s.sure[links.a] & s.sure[links.b]]
+    links = links[(links.b >= 0) & s.sure[links.a] & s.sure[links.b] & (links.vote < _SHORT)]
     back = look(s.t, s.rows[links.b], s.rows[links.a])
     side = dot(back.direction, s.stencil.direction[0, links.b]) < 0
     links = links[
