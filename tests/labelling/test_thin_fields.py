@@ -29,7 +29,7 @@ def test_al_mg_si_keeps_the_fields_beside_its_thin_triangles_apart(al_mg_si):
         for name in ("FCC_A1", "LIQUID", "FCC_A1+LIQUID")
     )
     assert not (solid & liquid or solid & both or liquid & both)
-    # Five of the twelve fields are in two pieces.
+    # Six of the twelve fields are in two pieces.
     assert found["region"].nunique() <= 17
 
 
