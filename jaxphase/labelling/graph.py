@@ -34,6 +34,13 @@ class Links:
         return self[order[np.unique(self.a[order], return_index=True)[1]]]
 
 
+def concatenate(parts: list[Links]) -> Links:
+    """All the links of `parts`."""
+    return Links(
+        *(np.concatenate(column) for column in zip(*((p.a, p.b, p.vote) for p in parts), strict=True))
+    )
+
+
 def components(size: int, links: Links) -> np.ndarray:
     """The connected component of each of `size` nodes."""
     graph = coo_array((np.ones(len(links.a), bool), (links.a, links.b)), (size, size))
@@ -55,6 +62,10 @@ def agglomerate(region: np.ndarray, links: Links, largest: float = np.inf) -> np
             (pairs.vote > _CONTACT * np.sqrt(sizes[pairs.a] - 1)) & (rank[pairs.b] > rank[pairs.a])
         ].best()
         joins = joins[sizes[joins.a] < largest]
+        # A region waits for a smaller partner that has many more votes, with which it may be the larger.
+        offers = np.zeros(len(sizes))
+        np.maximum.at(offers, joins.b, joins.vote)
+        joins = joins[2 * joins.vote >= offers[joins.a]]
         joins = joins[~np.isin(joins.b, joins.a)]
         if not len(joins.a):
             return region
