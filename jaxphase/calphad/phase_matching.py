@@ -112,9 +112,10 @@ def _candidates(own: str, theirs: list[str], terminal: dict[str, str]) -> list[s
         lambda other: _spelled(other) == spelled,
         lambda other: _spelled(other) == usual,
         lambda other: other in element,
-        lambda other: bool({spelled, usual, *formulas} & set(other.split("_"))),
+        lambda other: bool({spelled, usual, *formulas} & set(re.split(r"[\W_]+", other))),
         lambda other: sorted(map(_spelled, re.split(r"[\W_]+", own))) == sorted(other.split("_")),
     ):
         if found := list(filter(fits, theirs)):
-            return found
+            # FCC_L12 is the usual one, where a second ordering of that kind is FCC_L12_AU3CU.
+            return [name for name in found if not any(name.startswith(f"{other}_") for other in found)]
     return []

@@ -8,12 +8,12 @@ from functools import lru_cache, partial
 import numpy as np
 
 from jaxphase.calphad.cores import share
-from jaxphase.calphad.samples import Group, Samples, gather
 from jaxphase.calphad.selection import System
 from jaxphase.calphad.solver import TOLERANCE, Isotherm, State
 from jaxphase.calphad.stability import find_lower
 from jaxphase.calphad.superstructures import Superstructures
 from jaxphase.calphad.surface import Surface
+from jaxphase.calphad.trials import Group, Trials, gather
 from jaxphase.samples.labels import join_phases
 
 UNRESOLVED = "unresolved"
@@ -90,7 +90,7 @@ def equilibrate(
 
 
 def repair(
-    surface: Surface, temperature: float, samples: Samples, targets: np.ndarray, states: list[State | None]
+    surface: Surface, temperature: float, samples: Trials, targets: np.ndarray, states: list[State | None]
 ) -> int:
     """Recompute, in place, failed states and those with a state of any phase below their tangent plane.
 
@@ -121,7 +121,7 @@ def _witnesses(states: list[State | None]) -> list[Group]:
     return gather([(p, y[None]) for state in found for p, y in zip(state.phases, state.sites, strict=True)])
 
 
-def _is_wrong(state: State | None, rivals: Samples) -> bool:
+def _is_wrong(state: State | None, rivals: Trials) -> bool:
     return state is None or rivals.driving_forces(state.potentials).max(initial=0) > TOLERANCE
 
 

@@ -14,8 +14,8 @@ lazy from pycalphad.core.composition_set import CompositionSet
 lazy from pycalphad.core.solver import Solver
 
 from jaxphase.calphad.descent import descend
-from jaxphase.calphad.samples import Samples
 from jaxphase.calphad.surface import PRESSURE, Surface
+from jaxphase.calphad.trials import Trials
 
 TOLERANCE = 0.05
 """J/mol that a state may lie below an accepted tangent plane."""
@@ -69,7 +69,7 @@ class State:
 class Isotherm:
     """Finds stable states of one surface at one temperature."""
 
-    def __init__(self, surface: Surface, temperature: float, samples: Samples) -> None:
+    def __init__(self, surface: Surface, temperature: float, samples: Trials) -> None:
         self._surface, self._temperature, self.samples = surface, temperature, samples
         self._state = np.array([1.0, PRESSURE, temperature])
         self._fixed = dict(zip((variables.N, variables.P, variables.T), self._state, strict=True))
@@ -155,7 +155,7 @@ class Isotherm:
             samples += relaxed
         return None
 
-    def _merge(self, samples: Samples, rows: np.ndarray, amounts: np.ndarray, plane: np.ndarray) -> State:
+    def _merge(self, samples: Trials, rows: np.ndarray, amounts: np.ndarray, plane: np.ndarray) -> State:
         """A state from corners of the hull. Corners of one phase are one, unless a hump lies between them."""
         phases: list[str] = []
         sites: list[np.ndarray] = []

@@ -6,9 +6,9 @@ from math import inf
 import numpy as np
 
 from jaxphase.calphad.descent import descend
-from jaxphase.calphad.samples import Group, Samples, gather
 from jaxphase.calphad.solver import TOLERANCE
 from jaxphase.calphad.surface import Surface
+from jaxphase.calphad.trials import Group, Trials, gather
 
 # Planes are taken in rounds: (planes so far, J/mol within which a phase's best known state is relaxed).
 # Each round leaves better starts for the next, which can therefore pass over more phases.
@@ -24,7 +24,7 @@ _BATCH = 256
 
 
 def find_lower(
-    surface: Surface, temperature: float, samples: Samples, seen: list[Group], planes: np.ndarray
+    surface: Surface, temperature: float, samples: Trials, seen: list[Group], planes: np.ndarray
 ) -> list[Group]:
     """States that lie below any of `planes`, relaxed from `samples` and from the constitutions `seen`.
 
@@ -60,7 +60,7 @@ def _spread(planes: np.ndarray, count: int) -> np.ndarray:
     return np.vstack([planes[first], np.delete(planes, first, axis=0)])
 
 
-def _by_phase(surface: Surface, samples: Samples) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+def _by_phase(surface: Surface, samples: Trials) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
     """The sites, compositions and energies of each phase that has several degrees of freedom."""
     for phase in dict(samples.groups):
         if surface.freedom(phase) > 1:

@@ -11,8 +11,8 @@ lazy from pycalphad import Model, calculate, variables
 lazy from pycalphad.codegen.phase_record_factory import PhaseRecordFactory
 
 from jaxphase.calphad.ordering import Ordering, find_ordering
-from jaxphase.calphad.samples import Group, Samples
 from jaxphase.calphad.selection import System, with_vacancies
+from jaxphase.calphad.trials import Group, Trials
 from jaxphase.errors import InputError
 
 PRESSURE = 101325.0
@@ -44,7 +44,7 @@ class Surface:
 
     @cached_property
     def constitutions(self) -> list[Group]:
-        """Samples of every phase."""
+        """Trials of every phase."""
         groups = []
         for phase, sites in self._sampled.items():
             groups.append((phase, sites))
@@ -78,7 +78,7 @@ class Surface:
         out[:, invalid] = np.nan
         return out[:-1].T, out[-1]
 
-    def evaluate(self, groups: list[Group], temperature: float) -> Samples:
+    def evaluate(self, groups: list[Group], temperature: float) -> Trials:
         """Compositions and energies of (phase, site fractions) groups."""
         kept, compositions, energies = [], [np.empty((len(self.elements), 0))], [np.empty(0)]
         for phase, sites in groups:
@@ -88,7 +88,7 @@ class Surface:
                 compositions.append(composition[valid].T)
                 energies.append(energy[valid])
         starts = np.cumsum([len(energy) for energy in energies])[:-1]
-        return Samples(kept, starts, np.hstack(compositions).T, np.concatenate(energies))
+        return Trials(kept, starts, np.hstack(compositions).T, np.concatenate(energies))
 
     def ordering(self, phase: str) -> Ordering:
         if phase not in self._orderings:

@@ -10,7 +10,7 @@ lazy from jaxphase.workflows.equilibrium import equilibrium
 
 
 def command(
-    database: Annotated[str, typer.Argument(metavar="DB.tdb", help="A thermodynamic database.")],
+    database: Annotated[str, typer.Argument(metavar="DB.tdb", help="A database: TDB, MatCalc or ChemSage.")],
     components: Annotated[str, typer.Option(metavar="A,B,C", help="The elements.")],
     temperature: Annotated[
         str, typer.Option(metavar="K|LOW:HIGH:STEP", help="In kelvin, or with C for Celsius.")

@@ -75,11 +75,15 @@ _LABEL = re.compile(
 _TEMPERATURE = re.compile(
     r"(?i:t|temp\.?)|(?:T|Temp)[_ -]\w[\w .-]*|.*(?<![a-zA-Z])(?i:temp|temperatur[ea]?)(?![a-z]).*"
 )
+_ASIDE = r"err(or)?s?|sd|std|stdev|e\.?s\.?d|dev(iation)?|unc(ertainty)?|σ|±|notes?|comments?|remarks?|date|year|stamp|doi"
 _RESULT = _words(
-    r"err(or)?s?|sd|std|stdev|e\.?s\.?d|dev(iation)?|unc(ertainty)?|sigma|σ|±|total|sum|notes?|comments?|remarks?"
-    r"|date|year|stamp|doi|ref(erence)?|hardness|h[vb]\d*|hrc|strength|uts|modulus|elongation|porosity|yield|loss"
-    r"|conversion|probability|uncertainty|predicted|lattice|liquidus|solidus|solvus|melting|curie|onset|peak"
-    r"|transition|undercooling|t[ _]?(c|m|g|n|liq|sol)|[Δd]T|rwp|gof"
+    rf"^(?:{_ASIDE})|(?:{_ASIDE})\.?$|hardness|h[vb]\d*$|hrc|(tensile|yield)[ _]strength|uts|modulus|elongation|porosity"
+    r"|probability|predicted|lattice|rwp|gof|^(total|sum|yield|strength|conversion|ref|reference|sigma)$"
+)
+# A temperature or an amount with one of these in its name was measured, not set.
+_OUTCOME = _words(
+    r"liquidus|solidus|solvus|melting|curie|onset|peak|transition|undercooling|t[ _]?(c|m|g|n|liq|sol)|[Δd]T"
+    r"|total|sum|loss|gain|yield"
 )
 _VARIANT = _words(
     r"nom(inal|\.)?|target|aim|planned|design(ed)?|weighed|eds|edx|edax|wds|epma|icp|oes|xrf|xps|meas(ured|\.)?"
@@ -120,13 +124,12 @@ def parse_header(text: str) -> Header:
     if (share or not unit) and (found := _as_amount(text, name, unit)):
         return found
     named = _TEMPERATURE.fullmatch(name)
-    if _RESULT.search(name) and not (named and re.fullmatch("(?i)t_?[ckf]", text)):
+    is_temperature = (
+        (named and not unit) or unit == "K" or (unit in units.DEGREES and (named or not text.isascii()))
+    )
+    if _RESULT.search(name) or (is_temperature and _OUTCOME.search(name)):
         kind = Kind.RESULT
-    elif (
-        (named and (not unit or unit in units.DEGREES))
-        or unit == "K"
-        or (unit in units.DEGREES and not text.isascii())
-    ):
+    elif is_temperature:
         kind = Kind.TEMPERATURE
     elif _words("pressure").search(name) or (name in ("P", "p") and units.is_pressure(unit)):
         kind = Kind.PRESSURE
@@ -214,7 +217,7 @@ def _as_amount(text: str, name: str, unit: str) -> Header | None:
         return Header(text, name, unit, Kind.ELEMENT if is_sure else Kind.SYMBOL, bare.capitalize(), variant)
     if marked:
         return Header(text, name, unit, Kind.ELEMENT, bare, variant)
-    if _RESULT.search(bare) or not bare:
+    if not bare or _RESULT.search(bare) or _OUTCOME.search(bare):
         return None
     # Capitals alone, as in HV or P1, are seldom a formula.
     if elements_in(bare) and (share.basis or re.search(r"[a-z]|\d[A-Z]|[A-Z]{2}\d", bare)):

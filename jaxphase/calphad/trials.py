@@ -10,7 +10,7 @@ Group = tuple[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Samples:
+class Trials:
     """States of phases at one temperature, group after group; `starts` holds each group's first row.
 
     Compositions are mole fractions in alphabetical order, energies J per mole of atoms.
@@ -27,8 +27,8 @@ class Samples:
         phase, sites = self.groups[group]
         return phase, sites[row - self.starts[group]]
 
-    def __add__(self, other: Samples) -> Samples:
-        return Samples(
+    def __add__(self, other: Trials) -> Trials:
+        return Trials(
             self.groups + other.groups,
             np.append(self.starts, other.starts + len(self.energy)),
             np.concatenate([self.composition, other.composition]),
