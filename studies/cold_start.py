@@ -30,8 +30,9 @@ def whole_tree_run(size: int) -> Callable[..., dict[str, Array]]:
             return tree.threshold[0], predict_tree(tree, at[:, None])[0]
 
         thresholds, fits = jax.lax.map(paper, (stacked_priors(methods, prior), jnp.array(leaves)))
-        posterior = locate(curve.x, curve.y, mask, (prior.centre, prior.width))
-        fits = jnp.vstack([fits, predict_across(curve.x, curve.y, mask, posterior, at)[0]])
+        guess = prior.centre, prior.width
+        posterior = locate(curve.x, curve.y, mask, guess)
+        fits = jnp.vstack([fits, predict_across(curve.x, curve.y, mask, posterior, at, prior=guess)[0]])
         rmse = jnp.sqrt(((fits - curve.truth(at)) ** 2).mean(1))
         return {**outcome(curve, thresholds, posterior), "rmse": rmse}
 

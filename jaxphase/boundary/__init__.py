@@ -1,13 +1,10 @@
 """Where a property jumps: the paper's MP-TCGPR and the posterior over the location, as pure functions."""
 
-from jaxphase.boundary.acquisition import expected_improvement, improving_batch, locating_batch
-from jaxphase.boundary.averaging import predict_across
-from jaxphase.boundary.curves import Curve, Slice, Surface, draw_curve, draw_slice, draw_surface
-from jaxphase.boundary.lines import Lines, choose_line, line_scores
-from jaxphase.boundary.location import Posterior, quantiles
-from jaxphase.boundary.planes import Line, line_posterior
-from jaxphase.boundary.posterior import locate
-from jaxphase.boundary.priors import (
+lazy from jaxphase.boundary.axis.search import locate
+lazy from jaxphase.boundary.batches import expected_improvement, improving_batch, locating_batch
+lazy from jaxphase.boundary.location import Posterior, quantiles
+lazy from jaxphase.boundary.paper.lines import Lines, choose_line, line_scores
+lazy from jaxphase.boundary.paper.priors import (
     PAPER_METHODS,
     Prior,
     adaptive_width,
@@ -16,9 +13,18 @@ from jaxphase.boundary.priors import (
     normalise,
     scale_prior,
 )
-from jaxphase.boundary.splits import Candidates, Split, candidate_splits, choose_split, split_scores
-from jaxphase.boundary.theory import largest_helpful_bias, map_mse, prior_weight
-from jaxphase.boundary.tree import Region, Tree, find_leaves, fit_region, fit_tree, predict_tree
+lazy from jaxphase.boundary.paper.splits import (
+    Candidates,
+    Split,
+    candidate_splits,
+    choose_split,
+    split_scores,
+)
+lazy from jaxphase.boundary.paper.theory import largest_helpful_bias, map_mse, prior_weight
+lazy from jaxphase.boundary.paper.tree import Region, Tree, find_leaves, fit_region, fit_tree, predict_tree
+lazy from jaxphase.boundary.planes.line import Line, line_posterior
+lazy from jaxphase.boundary.prediction import predict_across
+lazy from jaxphase.boundary.synthetic import Curve, Slice, Surface, draw_curve, draw_slice, draw_surface
 
 __all__ = [
     "Candidates",

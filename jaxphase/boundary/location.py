@@ -1,6 +1,6 @@
 """The heavy-tailed prior on a boundary's location, and summaries of a posterior held on cells."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,9 +8,16 @@ from jax.nn import logsumexp
 from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike, Bool, Float
 
+from jaxphase.boundary.tracing import namespace
+
 LEVEL = 0.9
 FLAT_SHARE = 0.05
 CONFLICT_WIDTHS = 3.0
+MAX_BOUNDARIES = 7
+# The prior odds of a boundary, and their factor for each further one over the whole range.
+PRIOR_ODDS, FURTHER = 0.6, 0.5
+STRAY_END = 0.03  # the chance that a lone reading at the end of a run is stray
+_NEAR_CERTAIN = 4.595  # the log odds of 99%
 
 
 class Guesses(NamedTuple):
@@ -18,6 +25,20 @@ class Guesses(NamedTuple):
 
     centre: Float[Array, " guesses"]
     width: Float[Array, " guesses"]
+
+    def _widths_from(self, location: Any) -> Any:
+        xp, present = namespace(self), self.width > 0
+        return xp.where(present, abs(self.centre - location) / xp.where(present, self.width, 1), xp.inf)
+
+    def foretell(self, location: Any) -> Any:
+        """Whether a boundary at `location` agrees with any guess."""
+        return self._widths_from(location).min() <= CONFLICT_WIDTHS
+
+    def without(self, location: Any) -> "Guesses":
+        """The guesses that are left when a boundary at `location` has used up the one that foretold it."""
+        xp = namespace(self)
+        used = (xp.arange(len(self.width)) == self._widths_from(location).argmin()) & self.foretell(location)
+        return self._replace(width=xp.where(used, 0, self.width))
 
 
 def as_guesses(prior: tuple[ArrayLike, ArrayLike] | None, dtype: jnp.dtype) -> Guesses:
@@ -31,13 +52,17 @@ def _guess_cdf(z: Array) -> Array:
     return (ndtr(z) + 0.5 + (t / (1 + t * t) + jnp.arctan(t)) / jnp.pi) / 2
 
 
+def guess_density(at: Float[Array, " m"], centre: Array, width: Any) -> Float[Array, " m"]:
+    """The density about one guess: half a normal, and half Student's t with 3 degrees of freedom."""
+    return jax.vmap(jax.grad(_guess_cdf))((at - centre) / width) / width
+
+
 @jax.jit
 def prior_mass(edges: Float[Array, " cells+1"], guesses: Guesses) -> Float[Array, " cells"]:
     """Prior probability of each cell of the unit interval.
 
     The broad part is 0.9 Beta(3, 3) + 0.1 uniform, since a range is chosen to bracket its boundary. With
-    guesses it keeps 5% of the mass, so that data can overrule them. The rest lies about each guess, half as a
-    normal and half as Student's t with 3 degrees of freedom.
+    guesses it keeps 5% of the mass, so that data can overrule them. The rest follows `guess_density`.
     """
     middle = (edges[:-1] + edges[1:]) / 2
     broad = jnp.diff(edges) * (0.1 + 0.9 * 30 * (middle * (1 - middle)) ** 2)
@@ -86,6 +111,27 @@ class Posterior(NamedTuple):
     """The chance that the property is continuous there, and only its slope changes."""
     edges: Float[Array, " cells+1"]
     mass: Float[Array, " cells"]
+
+    def with_odds(self, log_odds: Any) -> "Posterior":
+        xp = namespace(log_odds)
+        return self._replace(log_odds=log_odds, probability=xp.exp(-xp.logaddexp(0, -log_odds)))
+
+    def padded(self, extra: int) -> "Posterior":
+        """With `extra` empty cells at the end, so that it stacks with others."""
+        room = [(0, 0)] * (self.mass.ndim - 1) + [(0, extra)]
+        return self._replace(
+            edges=jnp.pad(self.edges, room, constant_values=1), mass=jnp.pad(self.mass, room)
+        )
+
+    def take(self, index: Any) -> "Posterior":
+        """One or some of a stack of posteriors."""
+        return Posterior(*(part[index] for part in self))
+
+
+def strongest_first(log_odds: Any, foretold: Any) -> Any:
+    """The order of boundaries by their odds. Among near certainties, one that a guess foretold leads."""
+    xp = namespace(log_odds)
+    return xp.lexsort((-log_odds, ~foretold, -xp.minimum(log_odds, _NEAR_CERTAIN)))
 
 
 @jax.jit

@@ -1,18 +1,38 @@
-"""Predictions averaged over posterior draws of the boundaries, with a surface of its own in each region."""
+"""Predictions averaged over posterior draws of the boundaries, with a smooth function in each region.
+
+`Averager` gathers each region's rows from a table, and `predict_across` masks them in one traced buffer. The
+regions, their components and their fits are the same.
+"""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float
 from scipy.special import ndtr
 
-from jaxphase.boundary.region_fits import Surfaces, stray_doubts
+from jaxphase.boundary.axis.search import STRAY, search_axis
+from jaxphase.boundary.buffers import Buffers
+from jaxphase.boundary.location import MAX_BOUNDARIES, Posterior, as_guesses
 from jaxphase.boundary.sides import DRAWS, Interface, regions
-from jaxphase.boundary.surface import leave_one_out, noise_variance
+from jaxphase.boundary.smooth import (
+    Readings,
+    fit_robustly,
+    fit_smooth,
+    leave_one_out,
+    noise_variance,
+    predict_smooth,
+    stray_doubts,
+)
+from jaxphase.boundary.tracing import namespace, put
+from jaxphase.runtime.padding import pad
 from jaxphase.runtime.precision import float64
 
 # A larger region is predicted from a sample of this many rows, which bounds time and memory.
 MOST_IN_REGION = 2048
+MOST_GROUPS = 8
 
 
 class Mixture(NamedTuple):
@@ -43,73 +63,132 @@ class Mixture(NamedTuple):
         return guess
 
 
+def _usual_rows(member: Bool[Any, "draws n"]) -> Bool[Any, " n"]:
+    """The rows that a region holds in most of the draws that give it any. Its scales are learnt from them."""
+    return 2 * member.sum(0) >= member.any(1).sum().clip(1)
+
+
+def _groups(member: Bool[Any, "draws n"], most: int = MOST_GROUPS) -> Bool[Any, "most+1 draws"]:
+    """Draws that give a region much the same readings share one component. In a large region all do."""
+    xp, counts, place = namespace(member), member.sum(1), np.arange(most)
+    used = xp.where(counts.max() <= 32, most, xp.where(counts.max() <= 128, min(most, 2), 1))
+    empty = xp.sum(counts == 0)
+    levels = xp.sort(counts)[(empty + place * (DRAWS - empty - 1) // used).clip(0, DRAWS - 1)]
+    return xp.sum((counts[:, None] >= levels) & (place < used), axis=1) == np.arange(most + 1)[:, None]
+
+
+def _component(group: Any, member: Any, wanted: Any) -> tuple[Bool[Any, " n"], Float[Any, " m"]]:
+    """The rows that a group of draws is conditioned on, and its weight at each point."""
+    return 2 * (group[:, None] & member).sum(0) > group.sum(), (group[:, None] & wanted).sum(0) / DRAWS
+
+
 @dataclass
 class Averager:
     """`doubts` holds each reading's extra noise variance; with None, the regions find their own strays."""
 
-    surfaces: Surfaces
+    buffers: Buffers
     interfaces: list[Interface]
     doubts: np.ndarray | None
     _fits: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._measured = regions(self.interfaces, self.surfaces.scaled.x, drawn=True)
+        self._measured = regions(self.interfaces, self.buffers.scaled.x, drawn=True)
 
-    def _thinned(self, rows: np.ndarray) -> np.ndarray:
-        return self.surfaces.sample(rows, MOST_IN_REGION)
+    def _fit(self, code: int) -> tuple[Any, np.ndarray]:
+        """A region's scales, and doubts for all rows."""
+        buffers = self.buffers
+        rows = buffers.sample(np.flatnonzero(_usual_rows(self._measured == code)), MOST_IN_REGION)
+        used = buffers.sample(rows)
+        if self.doubts is not None:
+            return fit_smooth(buffers.readings(used, self.doubts)).scales, self.doubts
+        doubts, (fit, own) = np.zeros(len(buffers.scaled.y)), fit_robustly(buffers.readings(used))
+        doubts[used] = own[: len(used)]
+        if len(used) < len(rows):
+            data = buffers.readings(rows, doubts)
+            residual, spread = np.array(leave_one_out(fit.scales, data))
+            doubts[rows] = stray_doubts(residual, spread, data.mask)[: len(rows)]
+        return fit.scales, doubts
 
-    def _fit(self, code: int) -> tuple[np.ndarray, np.ndarray]:
-        """A region's scales, and doubts for all rows, from the rows that most of its draws hold."""
+    def _fitted(self, code: int) -> tuple[np.ndarray, np.ndarray]:
         if code not in self._fits:
-            surfaces, member = self.surfaces, self._measured == code
-            rows = np.flatnonzero(2 * member.sum(0) >= max(member.any(1).sum(), 1))
-            rows = self._thinned(rows)
-            used = surfaces.sample(rows)
-            if self.doubts is not None:
-                doubts, scales = self.doubts, np.asarray(surfaces.fit(used, self.doubts[used]).scales)
-            else:
-                doubts = np.zeros(member.shape[1])
-                fit, doubts[used] = surfaces.robust_fit(used, doubts[used])
-                scales = np.asarray(fit.scales)
-                if len(used) < len(rows):
-                    left_out = np.array(leave_one_out(scales, surfaces.readings(rows, doubts[rows])))
-                    doubts[rows] = stray_doubts(*left_out[:, : len(rows)])
-            self._fits[code] = scales, doubts
+            self._fits[code] = self._fit(code)
         return self._fits[code]
 
     def strays(self) -> np.ndarray:
         """Which readings count for little, because their neighbours contradict them."""
         if self.doubts is not None:
-            return self.doubts > 0.25
-        found = np.zeros(self._measured.shape[1], bool)
+            return self.doubts > STRAY
         with float64():
-            for code in np.unique(regions(self.interfaces, self.surfaces.scaled.x, drawn=False)):
-                scales, doubts = self._fit(int(code))
-                found |= doubts > 16 * float(noise_variance(scales))
-        return found
+            codes = np.unique(regions(self.interfaces, self.buffers.scaled.x, drawn=False)).tolist()
+            fits = map(self._fitted, codes)
+            return np.any([doubts > 16 * float(noise_variance(scales)) for scales, doubts in fits], axis=0)
 
     def __call__(self, at: np.ndarray) -> Mixture:
         asked, parts = regions(self.interfaces, at, drawn=True), []
         with float64():
-            for code in np.flatnonzero(np.bincount(asked.ravel())):
-                scales, doubts = self._fit(int(code))
+            for code in np.flatnonzero(np.bincount(asked.ravel())).tolist():
+                scales, doubts = self._fitted(code)
                 member, wanted = self._measured == code, asked == code
-                for draws in self._groups(member, wanted):
-                    rows = self._thinned(np.flatnonzero(2 * member[draws].sum(0) > len(draws)))
-                    part = np.zeros((4, len(at)))
-                    part[0], part[3] = wanted[draws].sum(0) / DRAWS, noise_variance(scales)
-                    data = self.surfaces.readings(rows, doubts[rows])
-                    part[1:3, part[0] > 0] = self.surfaces.predict(scales, data, at[part[0] > 0])
-                    parts.append(part)
+                for group in filter(np.any, _groups(member)):
+                    rows, weight = _component(group, member, wanted)
+                    if weight.any():
+                        data = self.buffers.readings(
+                            self.buffers.sample(np.flatnonzero(rows), MOST_IN_REGION), doubts
+                        )
+                        part = np.zeros((4, len(at)))
+                        part[0], part[3] = weight, noise_variance(scales)
+                        part[1:3, weight > 0] = _in_chunks(scales, data, at[weight > 0])
+                        parts.append(part)
         return Mixture(*np.stack(parts, axis=1))
 
-    def _groups(self, member: np.ndarray, wanted: np.ndarray) -> list[np.ndarray]:
-        """Draws that give a region much the same readings share one surface. In a large region all do."""
-        counts = member.sum(1)
-        most = 8 if counts.max() <= 32 else 2 if counts.max() <= 128 else 1
-        levels = (
-            np.quantile(counts[counts > 0], np.arange(most) / most, method="lower") if counts.any() else []
-        )
-        group = np.searchsorted(levels, counts, side="right")
-        groups = [np.flatnonzero(group == number) for number in np.unique(group)]
-        return [draws for draws in groups if wanted[draws].any()]
+
+def _in_chunks(scales: np.ndarray, data: Readings, at: np.ndarray) -> np.ndarray:
+    """`predict_smooth` in chunks of one of two sizes: (2, points)."""
+    size = 512 if len(at) <= 1536 and len(data.y) <= 512 else 2048
+    chunks = [at[start : start + size] for start in range(0, len(at), size)]
+    return np.hstack([np.array(predict_smooth(scales, data, pad(c, size)))[:, : len(c)] for c in chunks])
+
+
+@jax.jit(static_argnames="draws")
+def predict_across(
+    x: Float[Array, " n"],
+    y: Float[Array, " n"],
+    mask: Bool[Array, " n"],
+    posterior: Posterior,
+    at: Float[Array, " m"],
+    draws: int = MOST_GROUPS,
+    *,
+    prior: tuple[ArrayLike, ArrayLike] | None = None,
+) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
+    """Mean and variance of the noise-free property at `at`, in the units of `y`, given `locate`'s posterior.
+
+    The strays and any other boundaries come from the search under `prior`, in which `posterior` takes the
+    place of the nearest. With the prior that `locate` had, this is `find_boundary`'s prediction. `draws`
+    bounds the components of each region.
+    """
+    found = search_axis(x, y, mask, as_guesses(prior, x.dtype))
+    distance = jnp.abs(found.boundaries.location - posterior.location)
+    nearest = jnp.where(jnp.arange(MAX_BOUNDARIES) < found.size, distance, jnp.inf).argmin()
+    # Each boundary's cells are padded to one number, which a guess or a larger buffer would change.
+    extra = posterior.mass.size - found.boundaries.mass.shape[1]
+    stack = put(found.boundaries.padded(max(extra, 0)), nearest, posterior.padded(max(-extra, 0)))
+    interfaces = [Interface(0, stack.take(slot)) for slot in range(MAX_BOUNDARIES)]
+    data = Readings(jnp.where(mask, x, 0)[:, None], jnp.where(mask, found.scale(y), 0), mask, found.doubt)
+    measured, asked = jnp.split(regions(interfaces, jnp.append(x, at)[:, None], drawn=True), [len(x)], axis=1)
+
+    def add_region(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        left, total = state
+        code = asked.ravel()[left.argmax()]
+        member, wanted = mask & (measured == code), asked == code
+        scales = fit_smooth(data._replace(mask=_usual_rows(member))).scales
+
+        def part(group: Array) -> Array:
+            rows, weight = _component(group, member, wanted)
+            mean, variance = predict_smooth(scales, data._replace(mask=rows), at[:, None])
+            return weight.astype(x.dtype) * jnp.stack([mean, variance + mean**2])
+
+        return left & ~wanted, total + jax.lax.map(part, _groups(member, draws)).sum(0)
+
+    start = jnp.ones(asked.shape, bool), jnp.zeros((2, len(at)), x.dtype)
+    first, second = jax.lax.while_loop(lambda state: state[0].any(), add_region, start)[1]
+    return found.scale.mean + found.scale.spread * first, found.scale.spread**2 * (second - first**2).clip(0)

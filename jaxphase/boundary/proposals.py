@@ -1,9 +1,9 @@
 """Choose the next batch among the candidates."""
 
 import numpy as np
-from scipy.spatial import KDTree
+lazy from scipy.spatial import KDTree
 
-from jaxphase.boundary.acquisition import expected_improvement, improving_batch, locating_batch
+from jaxphase.boundary.batches import expected_improvement, improving_batch, locating_batch
 from jaxphase.boundary.search import Partition
 from jaxphase.boundary.sides import ABOVE, sides
 from jaxphase.errors import InputError
@@ -31,7 +31,7 @@ def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
 def propose(
     model: Partition, candidates: np.ndarray, unmeasured: np.ndarray, goal: str, batch: int
 ) -> np.ndarray:
-    """Positions among `candidates`, best first. They keep away from pending or failed, `unmeasured`, points."""
+    """Positions among `candidates`, best first. They keep away from `unmeasured` (pending or failed) ones."""
     scaled = model.scaled
     if not (batch := min(batch, len(candidates))):
         return np.zeros(0, int)

@@ -8,18 +8,20 @@ from typing import Protocol
 import numpy as np
 from scipy.special import ndtr
 
-from jaxphase.boundary.directions import Frame
-from jaxphase.boundary.location import prior_mass
-from jaxphase.boundary.prediction import Averager, Mixture
-from jaxphase.boundary.priors import PAPER_METHODS
-from jaxphase.boundary.region_fits import Surfaces
-from jaxphase.boundary.search_axis import search_along
-from jaxphase.boundary.search_planes import search_across
-from jaxphase.boundary.search_tree import search_tree
+from jaxphase.boundary.axis.search import search_axis
+from jaxphase.boundary.location import Guesses, prior_mass, strongest_first
+from jaxphase.boundary.paper.priors import PAPER_METHODS
+from jaxphase.boundary.response import Scale, on_own_scale
 from jaxphase.boundary.sides import Interface
 from jaxphase.boundary.unit_cube import ScaledData
 from jaxphase.errors import InputError
+from jaxphase.runtime.padding import bucket, pad
 from jaxphase.runtime.precision import float64
+lazy from jaxphase.boundary.buffers import Buffers
+lazy from jaxphase.boundary.paper.search import search_tree
+lazy from jaxphase.boundary.planes.directions import Frame
+lazy from jaxphase.boundary.planes.search import search_planes
+lazy from jaxphase.boundary.prediction import Averager, Mixture
 
 DEFAULT_METHOD = "posterior"
 
@@ -32,7 +34,7 @@ class Predictor(Protocol):
 
 @dataclass(frozen=True)
 class Partition:
-    """Boundaries on the unit cube, parents first, and the surfaces between them, which are fitted on first use."""
+    """Boundaries on the unit cube, parents first, and a predictor that is fitted on first use."""
 
     scaled: ScaledData
     method: str
@@ -50,23 +52,12 @@ class Partition:
     @cached_property
     def ranked(self) -> list[Interface]:
         """Strongest first. A tree's root leads, and among near certainties one that a prior foretold."""
-        scaled = self.scaled
-
-        def strength(interface: Interface) -> tuple:
-            unused = scaled.guesses(interface.column, [interface.location]).width
-            foretold = np.count_nonzero(unused) < np.count_nonzero(scaled.priors[:, 0] == interface.column)
-            return (
-                interface.parent is None,
-                min(interface.probability, 0.99),
-                foretold,
-                interface.posterior.log_odds,
-            )
-
-        return (
-            sorted(self.interfaces, key=strength, reverse=True)
-            if len(self.interfaces) > 1
-            else self.interfaces
+        odds = np.array([interface.posterior.log_odds for interface in self.interfaces])
+        foretold = np.array(
+            [self.scaled.guesses(one.column).foretell(one.location) for one in self.interfaces]
         )
+        order = (self.interfaces[i] for i in strongest_first(odds, foretold))
+        return sorted(order, key=lambda interface: interface.parent is not None)
 
     @cached_property
     def drawn_interfaces(self) -> list[Interface]:
@@ -86,7 +77,7 @@ class Partition:
         return np.diff(ndtr((edges - guesses.centre[narrowest]) / guesses.width[narrowest]))
 
     def line(self, interface: Interface, steps: np.ndarray) -> np.ndarray:
-        """Points across a interface, at which its column takes the values `steps` and the rest stay central."""
+        """Points across an interface, where its column takes the values `steps` and the rest stay central."""
         pivot = self.scaled.x.mean(0) if interface.pivot is None else interface.pivot
         return pivot + np.outer(
             steps - pivot[interface.column], Frame.of(self.scaled.x).moves[interface.column]
@@ -128,26 +119,38 @@ def search(scaled: ScaledData, method: str | None, min_leaf: int, depth: int, se
         raise InputError(
             f"The method {method!r} is unknown. Leave it out, or use {', '.join(PAPER_METHODS)}."
         )
-    model = _search_posterior(scaled, seed)
-    # One mistyped reading can dwarf the rest, and every prior is relative to the response's spread.
-    for _ in range(3):
-        if np.mean(np.abs(model.scaled.y - np.median(model.scaled.y))) > 0.65 * model.scaled.y.std():
-            break
-        if (rescaled := model.scaled.rescaled(model.predictor.strays())) is None:
-            break
-        model = _search_posterior(rescaled, seed)
-    return model
-
-
-def _search_posterior(scaled: ScaledData, seed: int) -> Partition:
-    surfaces, doubts = Surfaces(scaled, seed), None
     if len(scaled.columns) == 1:
-        interfaces, doubts = search_along(scaled)
-    elif len((frame := Frame.of(scaled.x)).basis) == 1:
+        return _along(scaled, 0, seed)
+    if len((frame := Frame.of(scaled.x)).basis) == 1:
         # Columns that move together, such as the two parts of a binary, are one axis.
         guessed = [j for j in frame.varying if j in scaled.priors[:, 0]]
-        interfaces, doubts = search_along(scaled, int((guessed or frame.varying)[0]))
-    else:
+        return _along(scaled, int((guessed or frame.varying)[0]), seed)
+
+    def across(scale: Scale) -> Partition:
+        rescaled = scaled.rescaled(scale)
         with float64():
-            interfaces = search_across(surfaces)
-    return Partition(scaled, DEFAULT_METHOD, interfaces, lambda: Averager(surfaces, interfaces, doubts))
+            return _averaged(rescaled, search_planes(Buffers(rescaled, seed)), None, seed)
+
+    return on_own_scale(
+        across, lambda found: found.predictor.strays(), scaled.y, np.ones(len(scaled.y), bool)
+    )[0]
+
+
+def _along(scaled: ScaledData, column: int, seed: int) -> Partition:
+    rows, size = len(scaled.y), bucket(len(scaled.y), 32, steps=1)
+    # Single precision is enough for the filters, and faster.
+    x, guesses = (
+        scaled.x[:, column].astype(np.float32),
+        Guesses(*np.array(scaled.guesses(column), np.float32)),
+    )
+    found = search_axis(pad(x, size), pad(scaled.y, size), np.arange(size) < rows, guesses)
+    interfaces = [Interface(column, found.boundaries.take(slot)) for slot in range(found.size)]
+    return _averaged(scaled.rescaled(found.scale), interfaces, found.doubt[:rows].astype(float), seed)
+
+
+def _averaged(
+    scaled: ScaledData, interfaces: list[Interface], doubts: np.ndarray | None, seed: int
+) -> Partition:
+    return Partition(
+        scaled, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(scaled, seed), interfaces, doubts)
+    )

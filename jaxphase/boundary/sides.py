@@ -1,14 +1,16 @@
 """Boundaries on the unit cube, and the regions that posterior draws of them make."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from jaxtyping import Float
 
 from jaxphase.boundary.location import Posterior
+from jaxphase.boundary.tracing import namespace
 
 DRAWS = 128
-LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
+LEVELS = (np.arange(DRAWS, dtype=np.float32) + 0.5) / DRAWS  # exact, so they serve either precision
 BELOW, ABOVE, ABSENT = 0, 1, 2
 
 
@@ -29,11 +31,11 @@ class Interface:
 
     @property
     def probability(self) -> float:
-        return float(expit(self.posterior.log_odds))
+        return float(self.posterior.probability)
 
     def certain(self) -> "Interface":
         """The same interface, given that it exists."""
-        return replace(self, posterior=self.posterior._replace(log_odds=np.inf))  # type: ignore[arg-type]
+        return replace(self, posterior=self.posterior.with_odds(np.inf))
 
     def above(self, points: np.ndarray) -> np.ndarray:
         """Which points lie above the boundary's central estimate."""
@@ -45,8 +47,9 @@ class Interface:
         """The same for each posterior draw: (DRAWS, points)."""
         if self.planes is not None:
             return self.planes[:, :-1] @ points.T > self.planes[:, -1:]
-        below = np.pad(np.cumsum(self.posterior.mass, dtype=float), (1, 0))
-        return points[:, self.column] > np.interp(LEVELS, below, self.posterior.edges)[:, None]
+        xp = namespace(points)
+        below = xp.pad(xp.cumsum(self.posterior.mass, dtype=float), (1, 0))
+        return points[:, self.column] > xp.interp(LEVELS, below, self.posterior.edges)[:, None]
 
 
 def sides(interfaces: list[Interface], points: np.ndarray, drawn: bool) -> np.ndarray:
@@ -54,24 +57,23 @@ def sides(interfaces: list[Interface], points: np.ndarray, drawn: bool) -> np.nd
 
     If not `drawn` there is one draw: the likelier-than-not interfaces, at their central estimates.
     """
-    found = np.full((len(interfaces), DRAWS if drawn else 1, len(points)), ABSENT, np.int8)
-    shuffle = np.random.default_rng(0).permutation
-    for i, interface in enumerate(interfaces):
-        # A chance near 0 or 1 is rounded, which spares the fit of a region that hardly counts.
-        chance = (
-            round(interface.probability)
-            if not drawn or abs(interface.probability - 0.5) > 0.47
-            else interface.probability
-        )
-        active = (shuffle(LEVELS)[:, None] if drawn else 0.5) < chance
+    xp, shuffle = namespace(points), np.random.default_rng(0).permutation
+    found: list[np.ndarray] = []
+    for interface in interfaces:
+        chance = interface.posterior.probability
+        if drawn:
+            # A chance near 0 or 1 is rounded, which spares the fit of a region that hardly counts.
+            active = shuffle(LEVELS)[:, None] < xp.where(abs(chance - 0.5) > 0.47, xp.round(chance), chance)
+            above = interface.drawn_above(points)[shuffle(DRAWS)]
+        else:
+            active, above = chance > 0.5, interface.above(points)[None]
         if interface.parent:
             active = active & (found[interface.parent[0]] == interface.parent[1])
-        above = shuffle(interface.drawn_above(points), axis=0) if drawn else interface.above(points)
-        found[i] = np.where(active, above, ABSENT)
-    return found
+        found.append(xp.where(active, above, xp.int8(ABSENT)))
+    return xp.asarray(found, np.int8).reshape(len(interfaces), DRAWS if drawn else 1, len(points))
 
 
-def regions(interfaces: list[Interface], points: np.ndarray, drawn: bool) -> np.ndarray:
+def regions(interfaces: list[Interface], points: Float[Any, "m d"], drawn: bool) -> np.ndarray:
     """A code for each (draw, point), equal for points on the same side of every interface."""
     code = np.zeros((DRAWS if drawn else 1, len(points)), np.int32)
     for side in sides(interfaces, points, drawn):

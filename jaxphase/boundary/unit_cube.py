@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from jaxphase.boundary.location import CONFLICT_WIDTHS, Guesses
+from jaxphase.boundary.location import Guesses
+from jaxphase.boundary.response import Scale
 from jaxphase.errors import InputError
 
 LEAST_ROWS, LEAST_ROWS_ACROSS = 4, 6
@@ -32,26 +34,17 @@ class ScaledData:
     def to_user(self, unit: np.ndarray | float, column: int | slice = slice(None)) -> np.ndarray:
         return self.low[column] + self.span[column] * unit
 
-    def rescaled(self, strays: np.ndarray) -> "ScaledData | None":
-        """The data on the scale of the readings that are not stray, or None if that is much the same."""
-        mean, spread = self.y[~strays].mean(), self.y[~strays].std()
-        if not 1e-12 < spread < 0.6:
-            return None
-        y = (self.y - mean) / spread
-        y = y.clip(y[~strays].min() - 3, y[~strays].max() + 3)
-        return replace(self, y=y, mean=self.mean + mean * self.spread, spread=spread * self.spread)
+    def rescaled(self, scale: Scale) -> "ScaledData":
+        """The same data, with `y` put on another scale."""
+        mean, spread = self.mean + float(scale.mean) * self.spread, float(scale.spread) * self.spread
+        return replace(self, y=scale(self.y), mean=mean, spread=spread)
 
     def guesses(self, column: int, found: Sequence[float] = ()) -> Guesses:
         """One column's priors, in a buffer of one size for all columns. Each location `found` uses one up."""
         own = self.priors[self.priors[:, 0] == column, 1:]
         buffer = np.zeros((1 if len(self.priors) < 2 else MAX_GUESSES, 2))
         buffer[: len(own)] = own
-        centre, width = buffer.T
-        for location in found:
-            distance = np.where(width > 0, np.abs(centre - location) / np.maximum(width, 1e-300), np.inf)
-            if distance.min() <= CONFLICT_WIDTHS:
-                width[distance.argmin()] = 0
-        return Guesses(centre, width)  # type: ignore[arg-type]
+        return reduce(Guesses.without, found, Guesses(*buffer.T))
 
 
 def to_unit_cube(

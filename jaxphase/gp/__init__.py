@@ -5,6 +5,7 @@ from jaxphase.gp.fit import fit_kernel
 from jaxphase.gp.kernels import Kernel, correlation
 from jaxphase.gp.lbfgs import minimize_bounded
 from jaxphase.gp.regression import (
+    condition,
     log_marginal_likelihood,
     predict,
     prefix_log_likelihoods,
@@ -16,6 +17,7 @@ __all__ = [
     "Kernel",
     "blank",
     "cholesky",
+    "condition",
     "correlation",
     "fit_kernel",
     "log_marginal_likelihood",

@@ -1,11 +1,11 @@
 """Marginal likelihoods and predictions of a zero-mean Gaussian process, on masked buffers."""
 
 import math
+from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float
 
 from jaxphase.gp.factor import blank, cholesky, isolate
 from jaxphase.gp.kernels import Kernel
@@ -71,6 +71,29 @@ def split_log_likelihoods(
     return left + right[::-1]
 
 
+class Conditioned(NamedTuple):
+    """A process given its readings: the factor L of their covariance K, and z = L^-1 y."""
+
+    factor: Float[Array, "n n"]
+    z: Float[Array, "n"]
+    mask: Bool[Array, "n"] | None
+
+    def predict(
+        self, cross: Float[Array, "n *m"], prior: Float[ArrayLike, "*#m"]
+    ) -> tuple[Float[Array, "*m"], Float[Array, "*m"]]:
+        """Mean k^T K^-1 y and variance `prior` - k^T K^-1 k, for covariances k = `cross` with the data."""
+        solved = solve_triangular(self.factor, blank(cross, self.mask), lower=True)
+        return jnp.matmul(self.z, solved, precision="highest"), jnp.maximum(prior - (solved**2).sum(0), 0)
+
+
+def condition(
+    gram: Float[Array, "n n"], y: Float[Array, "n"], mask: Bool[Array, "n"] | None = None
+) -> Conditioned:
+    """Condition on the rows in `mask` of readings `y`, whose covariance with their noise is `gram`."""
+    factor = cholesky(gram, mask)
+    return Conditioned(factor, solve_triangular(factor, blank(y, mask), lower=True), mask)
+
+
 def predict(
     kernel: Kernel,
     x: Float[Array, "n d"],
@@ -80,8 +103,4 @@ def predict(
 ) -> tuple[Float[Array, "m"], Float[Array, "m"]]:
     """Mean k^T K^-1 y and variance amplitude^2 - k^T K^-1 k of the noise-free function at `at`."""
     x = blank(x, mask)
-    columns = blank(jnp.column_stack([y, kernel(x, at)]), mask)
-    solved = solve_triangular(cholesky(kernel.gram(x), mask), columns, lower=True)
-    z, cross = solved[:, 0], solved[:, 1:]
-    mean = jnp.matmul(z, cross, precision=jax.lax.Precision.HIGHEST)
-    return mean, jnp.maximum(kernel.amplitude**2 - (cross**2).sum(0), 0)
+    return condition(kernel.gram(x), y, mask).predict(kernel(x, at), kernel.amplitude**2)

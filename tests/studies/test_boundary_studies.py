@@ -27,9 +27,10 @@ def quick(name, out, *options):
 @pytest.mark.parametrize("name", every_study.BOUNDARY)
 def test_a_quick_study_compiles_once_and_writes_rows_tables_and_figures(name, tmp_path, compiled):
     rows = quick(name, tmp_path)
-    # Four studies share one program, which only the first of them compiles.
+    # Four studies share one program, which only the first of them compiles. Campaigns run on the host.
     shares = name in ("convergence", "bias_envelopes", "prior_width", "database_priors")
-    assert sum("sweep_chunk" in program for program in compiled) in ((0, 1) if shares else (1,))
+    sweeps = (0, 1) if shares else (0,) if name == "closed_loop" else (1,)
+    assert sum("sweep_chunk" in program for program in compiled) in sweeps
     assert {"mle", "map_adaptive", "posterior"} <= set(rows.method)
     scored = rows.query("truth <= 1") if "truth" in rows else rows
     assert scored["gap" if name == "closed_loop" else "hausdorff"].between(0, 2).all()

@@ -2,8 +2,8 @@ import jax
 import numpy as np
 from scipy.stats import multivariate_normal
 
-from jaxphase.boundary import planes
-from jaxphase.boundary.surface import Readings
+from jaxphase.boundary.planes import evidence
+from jaxphase.boundary.smooth import Readings
 
 
 def test_every_offset_matches_a_dense_fit():
@@ -14,7 +14,7 @@ def test_every_offset_matches_a_dense_fit():
     with jax.enable_x64(True):
         data = Readings(x, y, np.ones(15, bool), np.zeros(15))
         found = jax.device_get(
-            jax.jit(planes.plane_evidence)(np.linalg.inv(covariance), data, height, offsets, profile)
+            jax.jit(evidence.plane_evidence)(np.linalg.inv(covariance), data, height, offsets, profile)
         )
 
     def density(*regressors):
@@ -22,15 +22,7 @@ def test_every_offset_matches_a_dense_fit():
 
     for offset, log_factor in zip(offsets, found.log_factor, strict=True):
         step, hinge = profile * (height > offset), np.maximum(height - offset, 0)
-        jump, kink = density(planes.JUMP * step, planes.TILT * hinge), density(planes.HINGE * hinge)
+        jump, kink = density(evidence.JUMP * step, evidence.TILT * hinge), density(evidence.HINGE * hinge)
         np.testing.assert_allclose(
-            log_factor, np.log(((1 - planes.KINK) * jump + planes.KINK * kink) / density())
+            log_factor, np.log(((1 - evidence.KINK) * jump + evidence.KINK * kink) / density())
         )
-
-
-def test_a_sloped_line_overrules_a_wrong_prior():
-    random = np.random.default_rng(1)
-    x = random.uniform(size=(60, 2)).astype("f")
-    y = (0.3 * x[:, 0] + (x[:, 1] > 0.42 * x[:, 0] + 0.3) + 0.03 * random.normal(size=60)).astype("f")
-    line = planes.line_posterior(x, y, prior=((-0.5, 0.8), (0.05, 0.03)))
-    assert abs(line.slope - 0.42) < 0.1 and abs(line.intercept - 0.3) < 0.06 and line.probability > 0.99

@@ -1,4 +1,4 @@
-"""The default method along one axis: a posterior over where the property jumps or kinks.
+"""The evidence that the property jumps or kinks in each cell of one axis.
 
 Filters run from both ends give the evidence of each side of every gap, and each side's value and slope at any
 point in it. Four ways of joining the sides follow from their mismatch: a jump, a step that keeps the slope, a
@@ -10,21 +10,19 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax.nn import logsumexp
-from jaxtyping import Array, ArrayLike, Bool, Float
+from jaxtyping import Array, Float
 
-from jaxphase.boundary.filtering import CURVES, State, extrapolate, noise_bank, prefix_states
-from jaxphase.boundary.location import Posterior, as_guesses, cell_edges, prior_mass, summarise
-from jaxphase.boundary.series import Series, prepare
+from jaxphase.boundary.axis.filtering import CURVES, State, extrapolate, noise_bank, prefix_states
+from jaxphase.boundary.axis.series import Series
+from jaxphase.boundary.location import PRIOR_ODDS, STRAY_END
 
 # Prior shares of the kinds of boundary, and of bends among smooth curves.
 JUMP, STEP, KINK = 0.3, 0.4, 0.3
 BEND = 0.2
 STRAIGHT = 0.8  # the chance that each side of a kink is nearly straight
-PRIOR_ODDS = 0.6
 # The size of a jump is normal about plus or minus this, in standard deviations of the response.
 JUMP_SIZE, JUMP_SPREAD = 3.0, 1.7
 OWN_NOISE = 0.05  # the chance that the two sides differ in noise
-STRAY_END = 0.03  # the chance that a lone reading at the end of a run is stray
 
 
 class Evidence(NamedTuple):
@@ -95,15 +93,15 @@ def _joins(
     return jnp.sum(jnp.stack(total) * right.log_likelihood, axis=1) + 1e-30
 
 
-def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array, " cuts"]) -> Evidence:
-    """Weigh a further boundary in each cell, given boundaries at `cuts` (any above 1 are ignored).
+def evidence(series: Series, edges: Float[Array, " cells+1"], given: Float[Array, " given"]) -> Evidence:
+    """Weigh a further boundary in each cell, beside those at `given` (any above 1 are ignored).
 
     `edges` must include every x of the series.
     """
     x, size, dtype = series.x, series.x.size, series.x.dtype
     slope, rate, curve_prior = jnp.asarray(CURVES.T, dtype)[..., None]
     noise, noise_prior = noise_bank(series.noise)
-    segment = jnp.where(series.mask, jnp.sum(x[:, None] > cuts, axis=1), -1)
+    segment = jnp.where(series.mask, jnp.sum(x[:, None] > given, axis=1), -1)
 
     def both_ways(values: Array) -> Array:
         return jnp.stack([values, values[::-1]], axis=1)[..., None, None]
@@ -135,15 +133,16 @@ def evidence(series: Series, edges: Float[Array, " cells+1"], cuts: Float[Array,
         jnp.where(series.mask, x, 2), middle, method="compare_all" if size < 256 else "scan"
     )
     gap = jnp.clip(below - 1, 0, size - 2)
-    packed = jnp.stack(merged)
-    left = extrapolate(State(*packed[:, gap, 0].mT), jnp.abs(middle - x[gap]), slope, rate)
-    right = extrapolate(State(*packed[:, size - 2 - gap, 1].mT), jnp.abs(x[gap + 1] - middle), slope, rate)
+    # Both sides at once, as (side, curve, cell), which halves the kernels to compile.
+    nearest = jnp.stack(merged)[:, jnp.stack([gap, size - 2 - gap]), jnp.arange(2)[:, None]].mT
+    steps = jnp.abs(middle - x[jnp.stack([gap, gap + 1])])[:, None]
+    left, right = map(State._make, zip(*extrapolate(State(*nearest), steps, slope, rate), strict=True))
     straight = jnp.sum(jnp.where(rate < 1, curve_prior, 0))
     beside_kink = jnp.where(rate < 1, STRAIGHT / straight, (1 - STRAIGHT) / (1 - straight))
     jump, kink, bend = _joins(left, right, jnp.diff(edges), slope, beside_kink)
 
-    own = jnp.sum(middle[:, None] > cuts, axis=1)
-    runs = jnp.arange(cuts.size + 1)
+    own = jnp.sum(middle[:, None] > given, axis=1)
+    runs = jnp.arange(given.size + 1)
     stops = jnp.cumsum(jnp.sum(segment[:, None] == runs, axis=0))
     start, stop = jnp.concatenate([jnp.zeros(1, stops.dtype), stops])[own], stops[own]
     support = jnp.minimum(below - start, stop - below)
@@ -167,27 +166,6 @@ def log_smooth(found: Evidence, edges: Array, within: Array) -> Float[Array, ""]
     return logsumexp(factors, b=jnp.stack([share * cells / (cells.sum() + 1e-9) for share, cells in shares]))
 
 
-def log_odds(found: Evidence, edges: Array, prior: Array, within: Array) -> Float[Array, " cells"]:
-    """Posterior odds of a boundary in each cell of one segment, against none in it."""
-    odds = jnp.log(PRIOR_ODDS * prior) + found.boundary - log_smooth(found, edges, within)
-    return jnp.where(within, odds, -jnp.inf)
-
-
-@jax.jit
-def locate(
-    x: Float[Array, " n"],
-    y: Float[Array, " n"],
-    mask: Bool[Array, " n"] | None = None,
-    prior: tuple[ArrayLike, ArrayLike] | None = None,
-) -> Posterior:
-    """The posterior over one boundary, for `x` on [0, 1] in any order and `y` in any units.
-
-    p(c | y) is proportional to p(c) p(y | boundary at c), averaged over each side's roughness and noise.
-    `prior` is (centre, width) in the units of `x`; a width of zero means no prior, so it can be mapped over.
-    """
-    guesses = as_guesses(prior, x.dtype)
-    series = prepare(x, y, jnp.ones(x.shape, bool) if mask is None else mask)
-    edges = cell_edges(series.x, guesses)
-    found = evidence(series, edges, jnp.zeros(0, x.dtype))
-    odds = log_odds(found, edges, prior_mass(edges, guesses), jnp.ones(edges.size - 1, bool))
-    return summarise(edges, odds, found.kink, guesses)
+def log_odds(found: Evidence, prior: Float[Array, " cells"], smooth: Array) -> Float[Array, "... cells"]:
+    """Posterior odds of a boundary in each cell, against none in a segment whose `log_smooth` is `smooth`."""
+    return jnp.log(PRIOR_ODDS * prior) + found.boundary - smooth

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from jaxphase.boundary.priors import Method, Prior, method_prior
-from jaxphase.boundary.series import moments
-from jaxphase.boundary.splits import MIN_LEAF, Split, candidate_splits, choose_split
-from jaxphase.gp import Kernel, blank, cholesky, fit_kernel
+from jaxphase.boundary.paper.priors import Method, Prior, method_prior
+from jaxphase.boundary.paper.splits import MIN_LEAF, Split, candidate_splits, choose_split
+from jaxphase.boundary.response import moments
+from jaxphase.gp import Kernel, blank, condition, fit_kernel
 
 _PREDICTION_BATCH = 4096
 
@@ -53,7 +52,7 @@ class Tree(NamedTuple):
     """The node of each row; -1 where masked."""
 
 
-@partial(jax.jit, static_argnames=("method", "depth", "restarts"))
+@jax.jit(static_argnames=("method", "depth", "restarts"))
 def fit_tree(
     key: PRNGKeyArray,
     x: Float[Array, "n d"],
@@ -137,7 +136,7 @@ def find_leaves(tree: Tree, at: Float[Array, "m d"]) -> Int[Array, "m"]:
     return node
 
 
-@partial(jax.jit, static_argnames="noisy")
+@jax.jit(static_argnames="noisy")
 def predict_tree(
     tree: Tree, at: Float[Array, "m d"], *, noisy: bool = False
 ) -> tuple[Float[Array, "m"], Float[Array, "m"]]:
@@ -153,13 +152,12 @@ def predict_tree(
         return jnp.where(tree.leaf == node, region(node).kernel(point[None], tree.x)[0], 0)
 
     own, mask = region(tree.leaf), tree.leaf >= 0
-    factor = cholesky(jax.vmap(covariances)(tree.x, tree.leaf) + jnp.diag(own.kernel.noise**2), mask)
-    z = solve_triangular(factor, blank(own.standardise(tree.y), mask), lower=True)
+    gram = jax.vmap(covariances)(tree.x, tree.leaf) + jnp.diag(own.kernel.noise**2)
+    fitted = condition(gram, own.standardise(tree.y), mask)
 
     def one(point: Array, node: Array) -> tuple[Array, Array]:
         mean, scale, kernel, _ = region(node)
-        cross = solve_triangular(factor, covariances(point, node), lower=True)
-        variance = jnp.maximum(kernel.amplitude**2 - (cross**2).sum(), 0) + noisy * kernel.noise**2
-        return mean + scale * (cross * z).sum(), scale**2 * variance
+        level, variance = fitted.predict(covariances(point, node), kernel.amplitude**2)
+        return mean + scale * level, scale**2 * (variance + noisy * kernel.noise**2)
 
     return jax.lax.map(lambda row: one(*row), (at, find_leaves(tree, at)), batch_size=_PREDICTION_BATCH)

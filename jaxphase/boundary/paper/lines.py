@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
-from jaxphase.boundary.priors import Prior, adaptive_width, map_penalty
-from jaxphase.boundary.splits import MIN_LEAF, scores_along, threshold_grid
+from jaxphase.boundary.paper.priors import Prior, adaptive_width, map_penalty
+from jaxphase.boundary.paper.splits import MIN_LEAF, scores_along, threshold_grid
 from jaxphase.gp import Kernel
 
 

@@ -1,13 +1,13 @@
 """Readings along one axis, sorted and made free of units, with their noise scale and stray readings."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-# In standard deviations of the response: the least noise believed, and a usual slope over the unit interval.
-NOISE_FLOOR = 4e-3
-USUAL_SLOPE = 3.0
+from jaxphase.boundary.response import NOISE_FLOOR, doubt, moments
+
+USUAL_SLOPE = 3.0  # in standard deviations of the response, over the unit interval
 
 
 class Series(NamedTuple):
@@ -23,19 +23,6 @@ class Series(NamedTuple):
     """A rough noise level, on which the bank of noise levels is centred."""
     order: Array
     """The row that each slot came from."""
-
-
-def moments(y: Float[Array, " n"], mask: Bool[Array, " n"]) -> tuple[Float[Array, ""], Float[Array, ""]]:
-    """Mean and standard deviation of the unmasked readings. A constant response gets a tiny positive one."""
-    count = jnp.maximum(mask.sum(), 1).astype(y.dtype)
-    mean = jnp.where(mask, y, 0).sum() / count
-    spread = jnp.sqrt(jnp.where(mask, (y - mean) ** 2, 0).sum() / count)
-    return mean, jnp.maximum(spread, 8 * jnp.finfo(y.dtype).eps * jnp.abs(mean) + 1e-30)
-
-
-def doubt(residual: Any, scale: Any) -> Any:
-    """Extra variance for a residual: none below 3 `scale`, rising to its square at 5. JAX or NumPy arrays."""
-    return residual**2 * ((abs(residual) / scale - 3) / 2).clip(0, 1) ** 2
 
 
 def _middle(a: Array, b: Array, c: Array) -> Array:

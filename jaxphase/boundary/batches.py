@@ -1,7 +1,5 @@
 """Batches of experiments that locate a boundary, or that push the property up."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import entr
@@ -26,7 +24,7 @@ def _distance(points: Array, index: Array) -> Array:
     return jnp.sqrt(jnp.sum((points - points[index]) ** 2, axis=1))
 
 
-@partial(jax.jit, static_argnames="size")
+@jax.jit(static_argnames="size")
 def locating_batch(
     side: Int[Array, "boundaries draws m"],
     exists: Float[Array, " boundaries"],
@@ -63,7 +61,7 @@ def locating_batch(
     return jax.lax.scan(choose, (outcome, spacing), length=size)[1]
 
 
-@partial(jax.jit, static_argnames="size")
+@jax.jit(static_argnames="size")
 def improving_batch(
     score: Float[Array, " m"],
     points: Float[Array, "m d"],

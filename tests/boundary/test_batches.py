@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from jaxphase.boundary.acquisition import expected_improvement, improving_batch, locating_batch
+from jaxphase.boundary.batches import expected_improvement, improving_batch, locating_batch
 
 POINTS = np.linspace(0, 1, 101, dtype="f")[:, None]
 

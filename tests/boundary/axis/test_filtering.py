@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from jaxphase.boundary.filtering import prefix_states
+from jaxphase.boundary.axis.filtering import prefix_states
 
 
 def dense_log_likelihood(x, y, slope, rate, noise):

@@ -4,9 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxphase.boundary import draw_curve
-from jaxphase.boundary.averaging import predict_across
-from jaxphase.boundary.posterior import locate
+from jaxphase.boundary import draw_curve, locate
 
 SIZE, WIDTH = 20, 0.025
 
@@ -64,11 +62,3 @@ def test_units_and_direction_do_not_matter(curves):
     plain = locate_all(curves.x, curves.y, 20, curves.boundary, 0)
     turned = locate_all(1 - curves.x, 300 - 1e3 * curves.y, 20, curves.boundary, 0)
     assert np.quantile(np.abs(plain.location - (1 - turned.location)), 0.98) < 2e-3
-
-
-def test_predictions_average_over_the_location():
-    x = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9, 1], "f")
-    y, mask = (100 + 50 * (x > 0.5)).astype("f"), np.ones(10, bool)
-    mean, variance = predict_across(x, y, mask, locate(x, y, mask), np.array([0.25, 0.5, 0.75], "f"))
-    np.testing.assert_allclose(mean, [100, 125, 150], atol=1)
-    np.testing.assert_allclose(np.sqrt(variance), [0, 25, 0], atol=2)

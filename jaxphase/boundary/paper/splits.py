@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from jaxphase.boundary.priors import Prior, adaptive_width, map_penalty
+from jaxphase.boundary.paper.priors import Prior, adaptive_width, map_penalty
 from jaxphase.gp import Kernel, split_log_likelihoods
 
 GRID_POINTS = 100

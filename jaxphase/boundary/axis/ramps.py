@@ -10,10 +10,12 @@ from jax.nn import logsumexp
 from jax.scipy.stats import norm
 from jaxtyping import Array, Float
 
-from jaxphase.boundary.filtering import noise_bank
-from jaxphase.boundary.location import Guesses, as_guesses, prior_mass
-from jaxphase.boundary.series import Series
+from jaxphase.boundary.axis.filtering import noise_bank
+from jaxphase.boundary.axis.series import Series
+from jaxphase.boundary.location import Guesses, Posterior, as_guesses, prior_mass, summarise
 
+RAMP = 0.08  # the prior odds of a ramp
+KNEE_CELLS = 48
 # In standard deviations of the response, with x on [0, 1].
 PLATEAU_SLOPES = (0.15, 1.0)
 EXTRA_SCATTER = (0.0, 0.08, 0.25)  # on the ramp, where phase fractions vary from sample to sample
@@ -84,3 +86,16 @@ def ramp_evidence(
     pair = jnp.log((knee[:, None] * broad + broad[:, None] * knee) / width)
     pair += norm.logpdf(jnp.log(width / WIDTH), 0, WIDTH_SPREAD)
     return fit + pair - logsumexp(pair)
+
+
+@jax.jit(static_argnames="cells")
+def ramp_knees(series: Series, guesses: Guesses, smooth: Float[Array, ""], cells: int) -> Posterior:
+    """The two knees, stacked and padded to `cells`, against a smooth curve whose log evidence is `smooth`."""
+    edges = jnp.linspace(0, 1, KNEE_CELLS + 1, dtype=series.x.dtype)
+    odds = ramp_evidence(series, edges, guesses) + jnp.log(RAMP) - smooth
+    either = logsumexp(jnp.stack([odds, odds.T]), axis=2)
+    knees = jax.vmap(lambda own: summarise(edges, own, jnp.ones_like(own), guesses))(either)
+    # A guess may be of either knee.
+    return knees._replace(prior_conflict=knees.prior_conflict & knees.prior_conflict[::-1]).padded(
+        cells - KNEE_CELLS
+    )

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from jaxphase.boundary.location import CONFLICT_WIDTHS, Posterior
+from jaxphase.boundary.paper.priors import Method, Prior, method_prior
+from jaxphase.boundary.paper.tree import Tree, find_leaves, fit_tree, predict_tree
 from jaxphase.boundary.prediction import Mixture
-from jaxphase.boundary.priors import Method, Prior
 from jaxphase.boundary.sides import Interface
-from jaxphase.boundary.tree import Tree, find_leaves, fit_tree, predict_tree
 from jaxphase.boundary.unit_cube import ScaledData
 from jaxphase.errors import InputError
 from jaxphase.runtime.padding import bucket, pad
@@ -58,9 +58,9 @@ def search_tree(
         raise InputError(f"The method {method!r} needs a prior. Give its centre and width, or use 'mle'.")
     data = (pad(part, bucket(rows)) for part in (scaled.x, scaled.y, np.ones(rows, bool)))
     with float64():
-        tree = fit_tree(
-            jax.random.key(seed), *data, Prior(centre, width), method=method, min_leaf=min_leaf, depth=depth
-        )
+        # Each method is a prior, so one program serves them all.
+        rule = method_prior(method, Prior(centre, width))
+        tree = fit_tree(jax.random.key(seed), *data, rule, min_leaf=min_leaf, depth=depth)
     is_split, axis, threshold, gain = map(np.asarray, (tree.is_split, tree.column, tree.threshold, tree.gain))
     if not is_split[0]:
         raise InputError(

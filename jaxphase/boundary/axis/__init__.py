@@ -1,0 +1,1 @@
+"""The default method along one axis: Kalman filters weigh every gap between readings."""

@@ -1,0 +1,1 @@
+"""The default method across several columns, where a boundary is a plane."""

@@ -1,0 +1,65 @@
+"""Control flow that runs at once on NumPy arrays, and is traced on JAX's.
+
+Logic written with these serves both a table and a pure function. For a table only the kernels that it calls
+are compiled, and every search and region of one size shares them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+lazy from scipy import special
+
+
+def namespace(*values: Any) -> Any:
+    """`jax.numpy` if any array among `values` is JAX's, and otherwise `numpy`."""
+    return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(values)) else np
+
+
+def fetch[T](result: T) -> T:
+    """A kernel's result as NumPy arrays, unless it is being traced."""
+    return jax.tree.map(lambda part: part if isinstance(part, jax.core.Tracer) else np.asarray(part), result)
+
+
+def logsumexp(values: Any, axis: int | None = None) -> Any:
+    return (special if namespace(values) is np else jax.nn).logsumexp(values, axis=axis)
+
+
+def select[T](condition: Any, chosen: T, otherwise: T) -> T:
+    """One of two pytrees."""
+    if namespace(condition) is np:
+        return chosen if condition else otherwise
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
+
+
+def branch[T](condition: Any, chosen: Callable[[], T], otherwise: Callable[[], T]) -> T:
+    """The result of one of two functions. The other does not run."""
+    if namespace(condition) is np:
+        return chosen() if condition else otherwise()
+    return jax.lax.cond(condition, chosen, otherwise)
+
+
+def put[T](buffers: T, index: Any, values: T) -> T:
+    """A pytree of `buffers` with `values` at `index`. NumPy buffers are changed in place."""
+    if namespace(buffers) is jnp:
+        return jax.tree.map(lambda buffer, value: buffer.at[index].set(value), buffers, values)
+    jax.tree.map(lambda buffer, value: buffer.__setitem__(index, value), buffers, values)
+    return buffers
+
+
+def repeat[T](step: Callable[[T], T], state: T) -> T:
+    """Apply `step` until the state's field `done` is true."""
+    if namespace(state) is jnp:
+        return jax.lax.while_loop(lambda now: jnp.logical_not(now.done), step, state)  # type: ignore[attr-defined]
+    while not state.done:  # type: ignore[attr-defined]
+        state = step(state)
+    return state
+
+
+def placeholder(function: Callable[..., Any], *arguments: Any) -> Any:
+    """What a loop carries until it first calls `function`: zeros of the result's shape, or None in NumPy."""
+    if namespace(arguments) is np:
+        return None
+    return jax.tree.map(jnp.zeros_like, jax.eval_shape(function, *arguments))
