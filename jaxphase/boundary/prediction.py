@@ -173,7 +173,8 @@ def predict_across(
     extra = posterior.mass.size - found.boundaries.mass.shape[1]
     stack = put(found.boundaries.padded(max(extra, 0)), nearest, posterior.padded(max(-extra, 0)))
     interfaces = [Interface(0, stack.take(slot)) for slot in range(MAX_BOUNDARIES)]
-    data = Readings(jnp.where(mask, x, 0)[:, None], jnp.where(mask, found.scale(y), 0), mask, found.doubt)
+    values, at = jnp.where(mask, found.scale(y), 0).astype(x.dtype), at.astype(x.dtype)
+    data = Readings(jnp.where(mask, x, 0)[:, None], values, mask, found.doubt)
     measured, asked = jnp.split(regions(interfaces, jnp.append(x, at)[:, None], drawn=True), [len(x)], axis=1)
 
     def add_region(state: tuple[Array, Array]) -> tuple[Array, Array]:
