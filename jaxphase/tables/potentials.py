@@ -129,7 +129,7 @@ def _values(table: Table, column: str, kind: str, parts: dict[str, str]) -> tupl
             )
         except ValueError:
             raise table.error(
-                f"the unit is unknown. Use J/mol, kJ/mol, cal/mol or eV.", column=column
+                "the unit is unknown. Use J/mol, kJ/mol, cal/mol or eV.", column=column
             ) from None
         return numbers * scale, rounding * scale
     if kind == "logarithm":
