@@ -13,7 +13,16 @@ from studies.common import Study, main
 
 WIDTH = 0.025
 # (readings, the prior's error in widths): "stated" draws that error from the prior itself.
-SETTINGS = [(10, "stated"), (10, "none"), (20, "11 off"), (20, "none"), (50, "none")]
+SETTINGS = [
+    (10, "stated"),
+    (10, "3 to 4 off"),
+    (10, "none"),
+    (20, "3 to 4 off"),
+    (20, "11 off"),
+    (20, "none"),
+    (50, "none"),
+]
+OFF = {"3 to 4 off": (3, 4), "11 off": (11, 11), "none": (0, 0)}
 
 Random = np.random.Generator
 Shape = Callable[[np.ndarray, float, Random], np.ndarray]
@@ -59,7 +68,7 @@ def one_run(shape: str, size: int, prior: str, seed: int, method: str | None = N
         boundary = random.uniform(0.3, 0.7)
         curve = _draw(jax.random.key(seed), boundary=2.0 if shape == "generator, smooth" else boundary)
         x, y = np.asarray(curve.x)[:size], np.asarray(curve.y)[:size]
-    error = random.normal() if prior == "stated" else 11 * random.choice([-1, 1])
+    error = random.normal() if prior == "stated" else random.choice([-1, 1]) * random.uniform(*OFF[prior])
     found = find_boundary(
         x, y, (0, 1), None if prior == "none" else (boundary + WIDTH * error, WIDTH), method
     )

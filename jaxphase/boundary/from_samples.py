@@ -1,7 +1,7 @@
 """From the sample record to the search, and from its boundaries back to the user's units."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -50,13 +50,20 @@ class Boundary:
     prior_conflict: bool
     """Whether it is probably more than three widths from the prior's centre."""
     kind: str
-    """`jump`, or `kink` where only the slope changes."""
+    """`jump`; `kink`, where only the slope changes; `peak`; or `dip`."""
     slopes: dict[str, float] = field(default_factory=dict)
     """For a sloped boundary: how far it moves along `column` for a unit rise of each other column."""
     at: dict[str, float] = field(default_factory=dict)
     """For a sloped boundary: the other columns' values at which `location` holds."""
     where: tuple[str, ...] = ()
     """The side of earlier boundaries in which this one was found, as in `Pd > 0.26`."""
+    _: KW_ONLY
+    onset: float
+    """Where the tangent on its lower side leaves the baseline. With no width it is the `location`."""
+    onset_interval: tuple[float, float]
+    end: float
+    """The same on its upper side."""
+    end_interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -119,12 +126,23 @@ class PropertyModel:
             parent = self.state(self.partition.interfaces[interface.parent[0]])
             edge = "its sloped boundary near " * bool(parent.slopes) + f"{parent.location:.4g}"
             where = (*parent.where, f"{parent.column} {'<>'[interface.parent[1]]} {edge}")
-        location, low, high = self.to_value(
-            j, np.array([interface.location, *posterior.interval], float)
-        ).tolist()
-        kind, conflict = "kink" if posterior.kink > 0.5 else "jump", bool(posterior.prior_conflict)
+        centre = np.array([interface.location, *posterior.interval], float)
+        ends = [centre, centre] if interface.ends is None else interface.ends
+        middle, onset, end = self.to_value(j, np.array([centre, *ends])).tolist()
         return Boundary(
-            names[j], location, (low, high), interface.probability, conflict, kind, slopes, at, where
+            column=names[j],
+            location=middle[0],
+            interval=(middle[1], middle[2]),
+            probability=interface.probability,
+            prior_conflict=bool(posterior.prior_conflict),
+            kind=interface.name or ("kink" if posterior.kink > 0.5 else "jump"),
+            slopes=slopes,
+            at=at,
+            where=where,
+            onset=onset[0],
+            onset_interval=(onset[1], onset[2]),
+            end=end[0],
+            end_interval=(end[1], end[2]),
         )
 
     def choose(self, candidates: Candidates, goal: str, batch: int) -> np.ndarray:

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax.nn import logsumexp
-from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from jaxphase.boundary.tracing import namespace
 
 LEVEL = 0.9
 FLAT_SHARE = 0.05
+# (share, scale in stated widths). Databases often err by three or four widths.
+GUESS_ERRORS = ((0.6, 1.0), (0.4, 4.0))
 CONFLICT_WIDTHS = 3.0
 MAX_BOUNDARIES = 7
 # The prior odds of a boundary, and their factor for each further one over the whole range.
@@ -47,30 +48,34 @@ def as_guesses(prior: tuple[ArrayLike, ArrayLike] | None, dtype: jnp.dtype) -> G
     return Guesses(jnp.atleast_1d(jnp.asarray(centre, dtype)), jnp.atleast_1d(jnp.asarray(width, dtype)))
 
 
-def _guess_cdf(z: Array) -> Array:
-    t = z / 3**0.5
-    return (ndtr(z) + 0.5 + (t / (1 + t * t) + jnp.arctan(t)) / jnp.pi) / 2
+def _guess_cdf(z: Any) -> Any:
+    """Of the error of a guess, in widths: a mixture of logistic laws, which cost less than normal ones."""
+    xp = namespace(z)
+    return 0.5 + sum(share / 2 * xp.tanh(z / (1.2 * scale)) for share, scale in GUESS_ERRORS)
 
 
 def guess_density(at: Float[Array, " m"], centre: Array, width: Any) -> Float[Array, " m"]:
-    """The density about one guess: half a normal, and half Student's t with 3 degrees of freedom."""
+    """The density about one guess."""
     return jax.vmap(jax.grad(_guess_cdf))((at - centre) / width) / width
 
 
-@jax.jit
-def prior_mass(edges: Float[Array, " cells+1"], guesses: Guesses) -> Float[Array, " cells"]:
-    """Prior probability of each cell of the unit interval.
+def prior_below(at: Float[Any, "*shape"], guesses: Guesses) -> Float[Any, "*shape"]:
+    """The prior probability that a boundary lies below `at`, up to a constant.
 
     The broad part is 0.9 Beta(3, 3) + 0.1 uniform, since a range is chosen to bracket its boundary. With
-    guesses it keeps 5% of the mass, so that data can overrule them. The rest follows `guess_density`.
+    guesses it keeps 5% of the mass, so that data can overrule them. The rest follows `guess_density`, and
+    what lies outside the unit interval is lost.
     """
-    middle = (edges[:-1] + edges[1:]) / 2
-    broad = jnp.diff(edges) * (0.1 + 0.9 * 30 * (middle * (1 - middle)) ** 2)
-    present = guesses.width > 0
-    cdf = _guess_cdf((edges[:, None] - guesses.centre) / jnp.where(present, guesses.width, 1))
-    near = jnp.sum(jnp.where(present, jnp.diff(cdf, axis=0), 0), axis=1)
-    mass = jnp.where(present.any(), FLAT_SHARE * broad + (1 - FLAT_SHARE) * near, broad)
-    mass = jnp.maximum(mass, 0)
+    xp, present, at = namespace(at, guesses), guesses.width > 0, at.clip(0, 1)
+    broad = 0.1 * at + 0.9 * at**3 * (10 + at * (6 * at - 15))
+    near = _guess_cdf((at[..., None] - guesses.centre) / xp.where(present, guesses.width, 1))
+    near = (near * present).sum(-1) / xp.maximum(present.sum(), 1).astype(at.dtype)
+    return xp.where(present.any(), FLAT_SHARE * broad + (1 - FLAT_SHARE) * near, broad)
+
+
+def prior_mass(edges: Float[Any, " cells+1"], guesses: Guesses) -> Float[Any, " cells"]:
+    """Prior probability of each cell of the unit interval, given that the boundary lies in it."""
+    mass = namespace(edges, guesses).diff(prior_below(edges, guesses)).clip(0)
     return mass / mass.sum()
 
 

@@ -8,14 +8,14 @@ from typing import Protocol
 import numpy as np
 from scipy.special import ndtr
 
+from jaxphase.boundary.axis.listing import NAMES
 from jaxphase.boundary.axis.search import search_axis
-from jaxphase.boundary.location import Guesses, prior_mass, strongest_first
+from jaxphase.boundary.location import prior_mass, strongest_first
 from jaxphase.boundary.paper.priors import PAPER_METHODS
 from jaxphase.boundary.response import Scale, on_own_scale
 from jaxphase.boundary.sides import Interface
 from jaxphase.boundary.unit_cube import ScaledData
 from jaxphase.errors import InputError
-from jaxphase.runtime.padding import bucket, pad
 from jaxphase.runtime.precision import float64
 lazy from jaxphase.boundary.buffers import Buffers
 lazy from jaxphase.boundary.paper.search import search_tree
@@ -137,15 +137,14 @@ def search(scaled: ScaledData, method: str | None, min_leaf: int, depth: int, se
 
 
 def _along(scaled: ScaledData, column: int, seed: int) -> Partition:
-    rows, size = len(scaled.y), bucket(len(scaled.y), 32, steps=1)
-    # Single precision is enough for the filters, and faster.
-    x, guesses = (
-        scaled.x[:, column].astype(np.float32),
-        Guesses(*np.array(scaled.guesses(column), np.float32)),
-    )
-    found = search_axis(pad(x, size), pad(scaled.y, size), np.arange(size) < rows, guesses)
-    interfaces = [Interface(column, found.boundaries.take(slot)) for slot in range(found.size)]
-    return _averaged(scaled.rescaled(found.scale), interfaces, found.doubt[:rows].astype(float), seed)
+    x, y = scaled.x[:, column], scaled.y
+    found = search_axis(x, y, np.ones(len(y), bool), scaled.guesses(column))
+    listed = found.transitions
+    interfaces = [
+        Interface(column, listed.posteriors.take(slot), name=NAMES[listed.name[slot]], ends=listed.ends[slot])
+        for slot in range(listed.size)
+    ]
+    return _averaged(scaled.rescaled(found.scale), interfaces, found.doubt, seed)
 
 
 def _averaged(

@@ -24,6 +24,8 @@ class Interface:
     pivot: np.ndarray | None = None  # a point on the boundary
     planes: np.ndarray | None = None  # (DRAWS, columns + 1): draws of (n, c), where n . x = c
     parent: tuple[int, int] | None = None  # it parts only this side of this earlier interface
+    name: str | None = None  # jump, kink, peak or dip, where the search tells them apart
+    ends: np.ndarray | None = None  # (2, 3): the onset and the end, each with its 90% interval
 
     @property
     def location(self) -> float:

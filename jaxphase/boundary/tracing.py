@@ -63,3 +63,18 @@ def placeholder(function: Callable[..., Any], *arguments: Any) -> Any:
     if namespace(arguments) is np:
         return None
     return jax.tree.map(jnp.zeros_like, jax.eval_shape(function, *arguments))
+
+
+def totals(group: Any, values: Any, size: int) -> Any:
+    """The sums of each row of `values` over each of `size` groups, whose numbers do not fall."""
+    if namespace(group, values) is np:
+        return np.stack([np.bincount(group, row, size) for row in values])
+    return jax.ops.segment_sum(values.T, group, size, indices_are_sorted=True).T
+
+
+def cast[T](values: T, wanted: bool = True) -> T:
+    """A pytree in 32 bits, so that one program serves every caller and a loop's state keeps its types."""
+    if not wanted:
+        return values
+    xp, types = namespace(values), {"f": np.float32, "i": np.int32, "b": bool}
+    return jax.tree.map(lambda leaf: xp.asarray(leaf, types[xp.asarray(leaf).dtype.kind]), values)

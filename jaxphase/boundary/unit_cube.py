@@ -77,9 +77,10 @@ def to_unit_cube(
                 raise InputError(
                     f"The prior's width for {name} is {width:g}. Give a positive standard deviation."
                 )
-            if not low[column] <= centre <= high[column]:
+            # A database may put a boundary past the readings. A whole range past them, it is a slip of units.
+            if not low[column] - span[column] <= centre <= high[column] + span[column]:
                 raise InputError(
-                    f"The prior's centre {centre:g} is outside the range of {name}, {low[column]:g} to "
+                    f"The prior's centre {centre:g} is far outside the range of {name}, {low[column]:g} to "
                     f"{high[column]:g}. Give it in the same units, or widen the range with {widen}."
                 )
             rows.append((column, (centre - low[column]) / span[column], max(width / span[column], 1e-6)))

@@ -1,171 +1,166 @@
-"""The evidence that the property jumps or kinks in each cell of one axis.
+"""The evidence for one more transition, of every shape and width, in each cell of one axis.
 
-Filters run from both ends give the evidence of each side of every gap, and each side's value and slope at any
-point in it. Four ways of joining the sides follow from their mismatch: a jump, a step that keeps the slope, a
-kink, and a smooth bend. A bend is no boundary: it lets a smooth curve change its roughness or its noise.
+A shape is a linear term of rank one or two on the baseline, so its Bayes factor follows from five inner
+products. In the bank's basis those are matrix products, for all shapes and all baselines at once.
 """
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.nn import logsumexp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float, Int
 
-from jaxphase.boundary.axis.filtering import CURVES, State, extrapolate, noise_bank, prefix_states
-from jaxphase.boundary.axis.series import Series
-from jaxphase.boundary.location import PRIOR_ODDS, STRAY_END
+from jaxphase.boundary.axis import shapes
+from jaxphase.boundary.axis.baseline import FREEDOM, Bank, bank
+from jaxphase.boundary.axis.bins import Bins
+from jaxphase.boundary.axis.noise import SHAPE_PRIOR
+from jaxphase.boundary.axis.shapes import KINDS, PEAK, ROW_KIND, SCALE, STEP, TABLE
 
-# Prior shares of the kinds of boundary, and of bends among smooth curves.
-JUMP, STEP, KINK = 0.3, 0.4, 0.3
-BEND = 0.2
-STRAIGHT = 0.8  # the chance that each side of a kink is nearly straight
-# The size of a jump is normal about plus or minus this, in standard deviations of the response.
-JUMP_SIZE, JUMP_SPREAD = 3.0, 1.7
-OWN_NOISE = 0.05  # the chance that the two sides differ in noise
-
-
-class Evidence(NamedTuple):
-    """Log Bayes factors of each cell against one smooth curve through the cell's segment."""
-
-    boundary: Float[Array, " cells"]
-    bend: Float[Array, " cells"]
-    kink: Float[Array, " cells"]
-    """Not a logarithm: the share of `boundary` that kinks make up."""
-    support: Array
-    """The number of the segment's readings on the cell's emptier side."""
-    whole: Float[Array, " cells"]
-    """The log marginal likelihood of that one smooth curve."""
+SKEW = 0.25  # the prior standard deviation of a step's or a peak's skew
+DEPARTURE = 0.03  # and that of each of its other departures from its shape, over its height
+SMALL = 0.3  # the share of a size's prior that is normal; the rest is weighted by the size's square
+# No shape is trusted to remove more than all but this share of a sum of squares, which also hides rounding.
+MISFIT = 2e-5
 
 
-def _normal(gap: Array, variance: Array) -> Array:
-    return jnp.exp(-(gap**2) / (2 * variance)) * jax.lax.rsqrt(2 * jnp.pi * variance)
+class Shape(NamedTuple):
+    """The likeliest form of one transition, or of a stack of them."""
+
+    kind: Int[Any, ""]
+    centre: Float[Any, ""]
+    width: Float[Any, ""]
+    skew: Float[Any, ""]
+    size: Float[Any, ""]
+    second: Float[Any, ""]
+    """The size of the second part; zero if it is likelier absent."""
+    centre_sd: Float[Any, ""]
+    width_sd: Float[Any, ""]
 
 
-def _jump_density(gap: Array, variance: Array) -> Array:
-    variance = variance + JUMP_SPREAD**2
-    return (
-        _normal(jnp.abs(gap) - JUMP_SIZE, variance)
-        * (1 + jnp.exp(-2 * jnp.abs(gap) * JUMP_SIZE / variance))
-        / 2
+class Scan(NamedTuple):
+    log_factor: Float[Any, "rows cells"]
+    """The log Bayes factor against no further transition."""
+    best: Shape
+    """Its standard deviations are left at zero."""
+    skew_sd: Float[Any, ""]
+
+
+class _Fits(NamedTuple):
+    log_evidence: Array
+    size: Array
+    second: Array
+
+
+def _weigh(own: Bank, y: Array, main: Array, second: Array, kind: Any, level: Array) -> _Fits:
+    """Each shape under each model, (models, shapes). `y`, `main` and `second` are coefficients."""
+    precision, pulled = own.precision, own.precision * y
+    total = (pulled @ y)[:, None]
+    loose, looser = ((level / jnp.asarray(prior)[kind]) ** 2 for prior in (TABLE.size, TABLE.second))
+    chance = jnp.asarray(TABLE.has_second)[kind]
+    a, cross, b = precision @ main**2 + loose, precision @ (main * second), precision @ second**2
+    along = pulled @ main
+    size = along / a
+    b, left = jnp.maximum(b - cross**2 / a, MISFIT * b) + looser, pulled @ second - cross * size
+    floor = FREEDOM + own.dither + MISFIT * total
+    one = jnp.maximum(total - size * along, 0)
+    one, two = one + floor, jnp.maximum(one - left**2 / b, 0) + floor
+    large = SMALL + (1 - SMALL) * loose * (size**2 * own.freedom / one + 1 / a)
+    without, both = (1 - chance) * (two / one) ** (own.freedom / 2), chance * jnp.sqrt(looser / b)
+    share = jnp.log(large * jnp.sqrt(loose / a) * (without + both))
+    second = jnp.where(both > without, left / b, 0)
+    evidence = own.log_weight[:, None] + share - own.freedom / 2 * jnp.log(two)
+    return _Fits(evidence, level * (size - cross / a * second), level * second)
+
+
+def _columns(bins: Bins, found: Shape) -> tuple[Array, Array, Array]:
+    """Of each shape: its two parts; its skew; and all its nuisance columns, each with a standard prior."""
+    kind, centre, width, skew, size, _, centre_sd, width_sd = (part[:, None, None] for part in found)
+    # The shape itself, and then with its skew, its centre and its width moved each way.
+    moves = np.kron(np.eye(4, 3, -1), [[1], [-1]])[1:].T[..., None].astype(np.float32)
+    main, second = shapes.any_parts(
+        kind,
+        bins.x - centre - moves[1] * centre_sd,
+        bins.blur,
+        jnp.maximum(width + moves[2] * width_sd, width / 2),
+        skew + moves[0] * 0.1,
     )
+    changes = size * (main[:, 1::2] - main[:, 2::2])
+    scale = jnp.asarray(SCALE)[kind] * width
+    height = size * jnp.where(kind == shapes.KINK, 2 * scale, 1)
+    others = DEPARTURE * height * shapes.departures((bins.x - centre)[:, 0] / (scale[:, 0] + 1e-9)).swapaxes(0, 1)
+    skewing = changes[:, :1] / 0.2
+    nuisance = jnp.concatenate([changes[:, 1:], SKEW * skewing, others], axis=1)
+    return jnp.stack([main[:, 0], second[:, 0]], axis=1), skewing[:, 0], nuisance
 
 
-def _over_noise(s: State, weight: Array, share: Array) -> State:
-    """Merge the Gaussians of the last axis by their moments. `share` takes the log likelihood's place."""
+@jax.jit
+@jax.default_matmul_precision("highest")
+def scan(
+    bins: Bins,
+    level: Float[Array, ""],
+    rounding: Float[Array, ""],
+    found: Shape,
+    given: Bool[Array, " slots"],
+    visited: Bool[Array, " slots"],
+    centres: Float[Array, " cells"],
+    widths: Float[Array, " rows"],
+    log_prior: Float[Array, "rows cells"],
+) -> Scan:
+    """Weigh a transition beside the shapes of `found` that are `given`, on x from 0 to 1.
 
-    def average(values: Array) -> Array:
-        return jnp.sum(weight * values, axis=-1)
-
-    f, v, b = average(s.f), average(s.v), average(s.b)
-    df, dv, db = s.f - f[..., None], s.v - v[..., None], s.b - b[..., None]
-    spread = (s.ff + df * df, s.fv + df * dv, s.fb + df * db, s.vv + dv * dv, s.vb + dv * db, s.bb + db * db)
-    return State._make([f, v, b, *map(average, spread), share])
-
-
-def _joins(
-    left: State, right: State, width: Array, slope: Array, beside_kink: Array
-) -> Float[Array, "3 cells"]:
-    """Prior density of the sides' mismatch under (jump or step, kink, bend), averaged over pairs of curves.
-
-    The states are (curve, cell), with each curve's weight in place of the log likelihood. `right` was
-    filtered backwards, so its slope has the opposite sign. `beside_kink` reweights the curves for kinks.
+    A `visited` shape is an earlier estimate of this transition. It chooses the noise's shape, and its skew and
+    departures are integrated out, to first order. `log_prior` serves only to choose the best shape.
     """
+    parts, skewing, nuisance = _columns(bins, found)
+    # A given jump may lie anywhere in a bin, or on either side of the readings next to it.
+    reach = found.centre_sd[:, None] + bins.blur + 1e-7
+    near = jnp.exp(-(((bins.x - found.centre[:, None]) / reach) ** 2) / 2)
+    unsure = (given * (found.kind == STEP) * (found.width < 4 * reach[:, 0]) * (found.size / 3) ** 2) @ near**2
+    applies = given[:, None] | visited[:, None] & (np.arange(nuisance.shape[1]) > 1)
+    nuisance = jnp.where(applies[..., None], nuisance, 0).reshape(-1, len(bins.x))
+    is_known = given[:, None] & jnp.stack([given, found.second != 0], axis=1)
+    # The skew's prior is about zero, and not about its last estimate.
+    y = (bins.y + (found.skew * visited) @ skewing) / level
+    pick = visited.astype(y.dtype)
+    last, last_kind, skew = jnp.tensordot(pick, parts, 1), found.kind[visited.argmax()], pick @ found.skew
 
-    def add(total: list[Array], curve: tuple[State, Array, Array]) -> tuple[list[Array], None]:
-        one, own_slope, own_weight = curve
-        gap, turn = one.f - right.f, one.v + right.v
-        # Across a cell the gap changes by turn * width, which matters for a sharp kink.
-        ff = jnp.maximum(one.ff + right.ff, 1e-9) + (turn * width) ** 2 / 12
-        fv, vv = one.fv - right.fv, jnp.maximum(one.vv + right.vv, 1e-7)
-        same_slope = jnp.exp(-(turn**2) / (2 * vv)) * jnp.sqrt((own_slope**2 + slope**2) / vv)
-        level_gap, level_ff = gap - fv / vv * turn, jnp.maximum(ff - fv**2 / vv, 1e-3 * ff)
-        jump = JUMP * _jump_density(gap, ff) + STEP * same_slope * _jump_density(level_gap, level_ff)
-        joins = (
-            jump,
-            KINK * own_weight * beside_kink * _normal(gap, ff),
-            same_slope * _normal(level_gap, level_ff),
-        )
-        return [old + one.log_likelihood * new for old, new in zip(total, joins, strict=True)], None
+    def under(noise: Array) -> tuple[Bank, Array, Array]:
+        own = bank(bins, noise, level, rounding, parts.reshape(-1, len(y)), is_known.ravel(), nuisance, unsure)
+        z, (main, second) = own.transform @ y, (last @ own.transform.T)[..., None]
+        none = logsumexp(own.log_weight - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2))
+        return own, none, logsumexp(_weigh(own, z, main, second, last_kind, level).log_evidence)
 
-    # A loop, because XLA does not vectorise this arithmetic once it is fused into a sum over both curves.
-    total, _ = jax.lax.scan(add, [jnp.zeros_like(right.f)] * 3, (left, slope, beside_kink))
-    return jnp.sum(jnp.stack(total) * right.log_likelihood, axis=1) + 1e-30
+    banks, none, again = jax.vmap(under)(bins.noise)
+    none, again = (part + np.log(SHAPE_PRIOR).astype(np.float32) for part in (none, again))
+    chosen = jnp.where((given | visited).any(), again.argmax(), 0)
+    own: Bank = jax.tree.map(lambda part: part[chosen], banks)
 
+    d, blur = bins.x[:, None, None] - centres, bins.blur[:, None, None]
+    rows = np.cumsum([0] + [kind.rows for kind in KINDS])
+    each = [
+        shapes.parts(kind, d, blur, widths[rows[kind] : rows[kind + 1], None], skew * (last_kind == kind))
+        for kind in range(len(KINDS))
+    ]
+    main, second = (own.transform @ jnp.concatenate(part, axis=1).reshape(len(y), -1) for part in zip(*each, strict=True))
+    weigh = partial(_weigh, own, own.transform @ y, level=level)
+    evidence = logsumexp(weigh(main, second, ROW_KIND.repeat(len(centres))).log_evidence, axis=0)
+    # The other shapes of noise are taken to add as much here as they do for the earlier estimate.
+    others = logsumexp(again) - again[chosen] + jnp.log(jnp.asarray(SHAPE_PRIOR, y.dtype))[chosen]
+    factor = (evidence + others - logsumexp(none)).reshape(log_prior.shape)
 
-def evidence(series: Series, edges: Float[Array, " cells+1"], given: Float[Array, " given"]) -> Evidence:
-    """Weigh a further boundary in each cell, beside those at `given` (any above 1 are ignored).
-
-    `edges` must include every x of the series.
-    """
-    x, size, dtype = series.x, series.x.size, series.x.dtype
-    slope, rate, curve_prior = jnp.asarray(CURVES.T, dtype)[..., None]
-    noise, noise_prior = noise_bank(series.noise)
-    segment = jnp.where(series.mask, jnp.sum(x[:, None] > given, axis=1), -1)
-
-    def both_ways(values: Array) -> Array:
-        return jnp.stack([values, values[::-1]], axis=1)[..., None, None]
-
-    # Axes: reading, direction, curve, noise level.
-    states = prefix_states(
-        step=jnp.abs(jnp.diff(both_ways(x), axis=0, prepend=0)),
-        y=both_ways(series.y),
-        noise=noise**2 + both_ways(series.doubt),
-        restart=jnp.diff(both_ways(segment), axis=0, prepend=-2) != 0,
-        slope=slope,
-        rate=rate,
-    )
-    top = states.log_likelihood.max(axis=(2, 3), keepdims=True)
-    weight = jnp.exp(states.log_likelihood - top) * curve_prior * noise_prior + 1e-30
-    by_noise = weight.sum(2)
-    whole = top[:, 0, 0, 0] + jnp.log(by_noise[:, 0].sum(-1))
-
-    # Forward slot i and backward slot size - 2 - i face each other across one gap.
-    facing = jnp.roll(by_noise[::-1, ::-1], -1, axis=0)
-    shared = (1 - OWN_NOISE) * facing / noise_prior + OWN_NOISE * facing.sum(-1, keepdims=True)
-    weight = weight * shared[:, :, None] + 1e-30
-    by_curve = weight.sum(-1)
-    apart = top[:-1, 0, 0, 0] + top[-2::-1, 1, 0, 0] + jnp.log(by_curve[:-1, 0].sum(-1))
-    merged = _over_noise(states, weight / by_curve[..., None], by_curve / by_curve.sum(-1, keepdims=True))
-
-    middle = (edges[:-1] + edges[1:]) / 2
-    below = jnp.searchsorted(
-        jnp.where(series.mask, x, 2), middle, method="compare_all" if size < 256 else "scan"
-    )
-    gap = jnp.clip(below - 1, 0, size - 2)
-    # Both sides at once, as (side, curve, cell), which halves the kernels to compile.
-    nearest = jnp.stack(merged)[:, jnp.stack([gap, size - 2 - gap]), jnp.arange(2)[:, None]].mT
-    steps = jnp.abs(middle - x[jnp.stack([gap, gap + 1])])[:, None]
-    left, right = map(State._make, zip(*extrapolate(State(*nearest), steps, slope, rate), strict=True))
-    straight = jnp.sum(jnp.where(rate < 1, curve_prior, 0))
-    beside_kink = jnp.where(rate < 1, STRAIGHT / straight, (1 - STRAIGHT) / (1 - straight))
-    jump, kink, bend = _joins(left, right, jnp.diff(edges), slope, beside_kink)
-
-    own = jnp.sum(middle[:, None] > given, axis=1)
-    runs = jnp.arange(given.size + 1)
-    stops = jnp.cumsum(jnp.sum(segment[:, None] == runs, axis=0))
-    start, stop = jnp.concatenate([jnp.zeros(1, stops.dtype), stops])[own], stops[own]
-    support = jnp.minimum(below - start, stop - below)
-    whole = whole[jnp.maximum(stop - 1, 0)]
-    split = apart[gap] - whole
-    return Evidence(
-        boundary=jnp.where(support > 0, split + jnp.log(jump + kink), 0),
-        bend=jnp.where(support > 0, split + jnp.log(bend), 0),
-        kink=jnp.where(support > 0, kink / (jump + kink), KINK),
-        support=support,
-        whole=whole,
-    )
-
-
-def log_smooth(found: Evidence, edges: Array, within: Array) -> Float[Array, ""]:
-    """The log Bayes factor of no boundary in one segment: a plain curve, a bent one, or a stray end."""
-    width = jnp.where(within, jnp.diff(edges), 0)
-    lone = jnp.where(found.support == 1, width, 0)
-    factors = jnp.stack([jnp.zeros_like(width), found.bend, found.boundary])
-    shares = [(1 - BEND, width), (BEND, width), (2 * STRAY_END, lone)]
-    return logsumexp(factors, b=jnp.stack([share * cells / (cells.sum() + 1e-9) for share, cells in shares]))
-
-
-def log_odds(found: Evidence, prior: Float[Array, " cells"], smooth: Array) -> Float[Array, "... cells"]:
-    """Posterior odds of a boundary in each cell, against none in a segment whose `log_smooth` is `smooth`."""
-    return jnp.log(PRIOR_ODDS * prior) + found.boundary - smooth
+    mass = jnp.exp(factor + log_prior - (factor + log_prior).max())
+    kind = (mass.sum(1) @ np.eye(len(KINDS), dtype=np.float32)[ROW_KIND]).argmax()
+    index = jnp.where((kind == ROW_KIND)[:, None], mass, -1).argmax()
+    fits = weigh(main[:, index, None], second[:, index, None], kind)
+    model = fits.log_evidence.argmax()
+    size, extra = fits.size[model, 0], fits.second[model, 0]
+    left = own.transform @ y - (size * main[:, index] + extra * second[:, index]) / level
+    lean = own.transform @ (pick @ skewing) / level
+    is_skewed = (kind == last_kind) & ((kind == STEP) | (kind == PEAK))
+    skew = is_skewed * (SKEW**2 * (own.precision[model] * lean) @ left).clip(-0.7, 0.7)
+    skew_sd = SKEW * jnp.sqrt((1 - SKEW**2 * own.precision[model] @ lean**2).clip(0))
+    row, cell = jnp.divmod(index, len(centres))
+    return Scan(factor, Shape(kind, centres[cell], widths[row], skew, size, extra, 0 * size, 0 * size), skew_sd)

@@ -1,218 +1,148 @@
-"""Search one axis for any number of boundaries: add them greedily, then weigh each given the others.
+"""Search one axis for any number of transitions: add them one by one, and weigh each again given the others.
 
-Every stage needs the same evidence, for other readings or other given boundaries. So the search is a state
-machine on fixed buffers: each turn calls `_weigh`, which is compiled once, and the stage's rule decides what
-the next turn weighs. The ramp's kernel is apart, so that a table with a clear jump never compiles it.
+Every turn is the same: bin the readings, lay out a grid, scan it. So the search is a small state machine on
+fixed buffers, and for a table only the scan is compiled.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
-from jax.nn import logsumexp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from jaxphase.boundary.axis.evidence import evidence, log_odds, log_smooth
-from jaxphase.boundary.axis.ramps import ramp_knees
+from jaxphase.boundary.axis import belief, bins, shapes
+from jaxphase.boundary.axis.belief import Belief, believe
+from jaxphase.boundary.axis.evidence import Shape, scan
+from jaxphase.boundary.axis.grid import ALL_WIDTHS, Range, View, lay_out
+from jaxphase.boundary.axis.listing import Transitions, list_boundaries
 from jaxphase.boundary.axis.series import Series, prepare
-from jaxphase.boundary.location import (
-    FURTHER,
-    MAX_BOUNDARIES,
-    STRAY_END,
-    Guesses,
-    Posterior,
-    as_guesses,
-    cell_edges,
-    prior_mass,
-    strongest_first,
-    summarise,
-)
+from jaxphase.boundary.location import MAX_BOUNDARIES, Guesses, Posterior, as_guesses, strongest_first
 from jaxphase.boundary.response import Scale, on_own_scale
-from jaxphase.boundary.tracing import branch, fetch, namespace, placeholder, repeat, select
+from jaxphase.boundary.tracing import cast, fetch, namespace, put, repeat, select
 
-DECISIVE = 6.0  # the log odds of a jump beyond which no ramp is looked for
-# Extra variances: above which a reading counts as stray, and of an end reading that is set aside.
+# Extra variances: above which a reading counts as stray, and of a reading that is set aside.
 STRAY, SET_ASIDE = 0.25, 10.0
-_BEGIN, _ADD, _SETTLE, _END = range(4)
-# Room for every boundary, the best single one, and this turn's.
-_SLOTS = MAX_BOUNDARIES + 2
+HOPEFUL = -2.5  # the log odds below which a further transition is not looked at more closely
+MOST_SCANS = 6  # in one visit
+_SLOTS = np.arange(MAX_BOUNDARIES)
 
 
 class Found(NamedTuple):
     """All that a search of one axis finds."""
 
-    boundaries: Posterior
-    """Stacked in order of location. The slots after the first `size` have a probability of zero."""
-    size: Int[Array, ""]
+    transitions: Transitions
     doubt: Float[Any, " n"]
     """Each reading's extra noise variance, on `scale`."""
     scale: Scale
 
 
-class _Weighed(NamedTuple):
-    best: Posterior  # one more boundary, beside those given
-    stray_end: Int[Array, ""]  # a row at either end that is best taken as a stray, or -1
-    series: Series
-    smooth: Float[Array, ""]  # the log evidence of no boundary, if none was given
+class _Setting(NamedTuple):
+    series: Series  # with x from 0 to 1
+    measured: Range
+    guesses: Guesses
+    density: Float[Any, " n"]
+    level: Float[Any, ""]
 
 
 class _State(NamedTuple):
-    """Each turn's result goes into a free slot, and the rules only say which slots count."""
-
-    stage: Int[Array, ""] | int
-    kept: Bool[Array, " n"]  # the readings that are not set aside
-    on_trial: Bool[Array, " n"]  # an end reading that this turn does without
-    alone: Bool[Array, " slots"]  # the best single boundary of the kept readings
-    live: Bool[Array, " slots"]  # the boundaries so far
-    visits: Int[Array, " slots"]  # how often each is still to be weighed given the others
-    joint: Float[Array, ""]  # the log odds of them all against none: two knees may be likely only together
-    dropped: Bool[Array, ""] | bool  # whether one has been lost since the last was added
+    beliefs: Belief  # one in each slot
+    live: Bool[Any, " slots"]
+    due: Bool[Any, " slots"]  # those that are yet to be weighed given the latest
+    slot: Int[Any, ""]  # the one in view
+    scans: Int[Any, ""]  # how many it has had in this visit
+    joint: Float[Any, ""]  # the log odds of them all against none: two may be likely only together
+    is_last: Bool[Any, ""]  # whether one has been dropped, which ends the adding
+    done: Bool[Any, ""]
 
 
-class _Turn(NamedTuple):
-    weighed: _Weighed
-    slot: Bool[Array, " slots"]  # where it is kept
-    visited: Bool[Array, " slots"]  # the boundary that was weighed again, if any
-    can_spare: Bool[Array, ""]  # whether one more end reading may be set aside
+def _turn(setting: _Setting, state: _State) -> Belief:
+    """Scan for the transition in view, given the other live ones."""
+    xp, (series, measured, guesses, density, level) = namespace(setting, state), setting
+    found, here = state.beliefs.shape, state.slot == _SLOTS
+    given, visited = state.live & ~here, here & (state.live | (state.scans > 0))
+    taken = given & state.beliefs.is_boundary
+    for slot in _SLOTS:
+        guesses = guesses.without(xp.where(taken[slot], measured.to_unit(found.centre[slot]), np.inf))
+
+    guess = guesses.width.argmax()
+    wide = View(0.5, 0.17, ALL_WIDTHS)
+    foretold = View(measured.from_unit(guesses.centre[guess]), 2 * guesses.width[guess] / measured.span, ALL_WIDTHS)
+    view = View._make(part[state.slot] for part in state.beliefs.view)
+    view = select(visited.any(), view, select(guesses.width[guess] > 0, foretold, wide))
+    reaches = found.width / 2 + xp.where(here, view.reach, 0)
+    shares = bins.IN_VIEW * (visited + given / 6)
+    means = bins.average(series, bins.viewed(series, density, found.centre, reaches, shares))
+
+    grid = lay_out(means, view, measured, guesses, found, taken)
+    tried = grid.centres, grid.widths, xp.log(grid.odds + 1e-30) - 1e4 * (grid.odds < 1e-20)
+    result = fetch(scan(*cast((means, level, series.rounding, found, given, visited, *tried))))
+    # Beyond the readings there is no evidence either way.
+    result = result._replace(log_factor=xp.where(abs(grid.centres - 0.5) > 0.5, 0, result.log_factor))
+    return believe(grid, view, result, Shape._make(part[state.slot] for part in found))
 
 
-class _Machine(NamedTuple):
-    state: _State
-    bank: Float[Array, "slots size"]  # a flattened `_Weighed` in each slot, since each array costs a kernel
+def _advance(setting: _Setting, state: _State) -> _State:
+    xp, new = namespace(setting, state), _turn(setting, state)
+    here, odds, scans = state.slot == _SLOTS, new.log_exists, state.scans + 1
+    is_new, is_alone = ~state.live[state.slot], ~(state.live & ~here).any()
+    state = state._replace(beliefs=put(state.beliefs, state.slot, new), scans=scans)
+    is_rough = (~new.is_settled | is_new & (scans == 1)) & (scans < MOST_SCANS)
+    stays = is_rough & (odds > HOPEFUL)
 
-    @property
-    def done(self) -> Array:
-        return jnp.equal(self.state.stage, _END)
-
-
-@jax.jit
-def _weigh(x: Array, y: Array, mask: Array, guesses: Guesses, given: Array, near: Array) -> _Weighed:
-    """The likeliest boundary beside those at `given`; if `near` is finite, in its segment."""
-    guesses, _ = jax.lax.scan(lambda left, place: (left.without(place), None), guesses, jnp.sort(given))
-    series = prepare(x, y, mask)
-    edges = cell_edges(series.x, guesses)
-    found = evidence(series, edges, given)
-    middle, last, alone = (edges[:-1] + edges[1:]) / 2, mask.sum() - 1, jnp.isinf(given).all()
-    inside = jnp.sum(middle[:, None] > given, axis=1) == jnp.arange(MAX_BOUNDARIES)[:, None]
-    # Beside another boundary, one reading cannot be told from a stray.
-    within = inside & (alone | (found.support > 1))
-    prior = prior_mass(edges, guesses) * jnp.where(alone | (guesses.width > 0).any(), 1, FURTHER)
-    smooth = jax.vmap(partial(log_smooth, found, edges))(within)
-    odds = jnp.where(within, log_odds(found, prior, smooth[:, None]), -jnp.inf)
-    totals = logsumexp(odds, axis=1)
-    best = odds[jnp.where(jnp.isfinite(near), jnp.sum(near > given), totals.argmax())]
-
-    ends = jnp.stack([middle < series.x[1], middle > series.x[last - 1]])
-    lone = inside[:, None] & ends & (found.support == 1) & (jnp.diff(edges) > 0)
-    stray = jnp.max(jnp.where(lone, found.boundary, -jnp.inf), axis=2) + jnp.log(STRAY_END)
-    is_stray = stray.max(1) > jnp.maximum(smooth, 0) + jax.nn.softplus(totals)
-    stray_end = jnp.where(is_stray, series.order[stray.argmax(1) * last], -1).max()
-    return _Weighed(
-        summarise(edges, best, found.kink, guesses), stray_end, series, found.whole[0] + smooth[0]
-    )
+    holds = is_alone | (odds + xp.where(is_new, xp.minimum(state.joint, 0), 0) > xp.where(is_new, -1, 0))
+    live = xp.where(here, holds, state.live)
+    # A newcomer changes what the others must explain, and so does the loss of one.
+    due = xp.where(is_new == holds, live, state.due) & ~here
+    joint = xp.where(is_alone, odds, state.joint + xp.where(is_new & holds, odds, 0))
+    is_last = state.is_last | ~holds | live.all()
+    weakest = xp.where(due, state.beliefs.log_exists, np.inf).argmin()
+    slot = xp.where(due.any(), weakest, live.argmin())
+    onward = _State(state.beliefs, live, due, slot, 0 * scans, joint, is_last, is_last & ~due.any())
+    return cast(select(stays, state, onward), xp is jnp)
 
 
-def _begin(x: Array, state: _State, turn: _Turn) -> _State:
-    """Take the best single boundary. If it cuts off one end reading, try whether it is likelier without."""
-    best, kept = turn.weighed.best, state.kept & ~state.on_trial
-    left, right = kept & (x <= best.location), kept & (x > best.location)
-    lone = jnp.where(left.sum() == 1, left, right & (right.sum() == 1)) & turn.can_spare
-    stage = jnp.where(lone.any(), _BEGIN, _ADD)
-    taken = _State(stage, kept, lone, turn.slot, turn.slot, state.visits, best.log_odds, state.dropped)
-    refused = state._replace(stage=_ADD, on_trial=jnp.zeros_like(lone))
-    return select(~state.on_trial.any() | (best.log_odds > state.joint), taken, refused)
+def _search(x: Any, y: Any, mask: Any, guesses: Guesses) -> tuple[Transitions, Any]:
+    xp, (series, doubt) = namespace(x, y, mask, guesses), prepare(x, y, mask)
+    measured = Range(series.x[0], xp.maximum(series.x[-1] - series.x[0], 1e-9))
+    series = series._replace(x=measured.from_unit(series.x))
+    setting = _Setting(series, measured, guesses, bins.usual_density(series), bins.bin_noise(series))
 
+    def blank(*shape: int, dtype: Any = float) -> Any:
+        return xp.zeros((MAX_BOUNDARIES, *shape), dtype)
 
-def _add(state: _State, turn: _Turn) -> _State:
-    """Add a boundary if it is likelier than not, or begin again without a stray end."""
-    odds, stray_end, live = turn.weighed.best.log_odds, turn.weighed.stray_end, state.live | turn.slot
-    added = state._replace(stage=_SETTLE, live=live, visits=jnp.where(live, 2, 0), joint=state.joint + odds)
-    onward = select(odds + jnp.minimum(state.joint, 0) > 0, added, state._replace(stage=_END))
-    kept = state.kept & (jnp.arange(state.kept.size) != stray_end)
-    again = state._replace(stage=_BEGIN, kept=kept, live=state.alone)
-    return select((stray_end >= 0) & (state.joint > 0) & turn.can_spare, again, onward)
+    kinds, none, zero = len(shapes.KINDS), blank(dtype=bool), xp.zeros((), int)
+    shape = Shape(blank(dtype=int), *(blank() for _ in Shape._fields[1:]))
+    view = View(blank(), blank(), blank(kinds, 2))
+    beliefs = Belief(shape, view, blank(dtype=bool), blank(3), blank(dtype=bool), blank(kinds), blank(3, belief.DRAWS))
+    start = _State(beliefs, none, none, zero, zero, 0.0 * zero, none[0], none[0])
+    state = repeat(partial(_advance, setting), cast(start, xp is jnp))
 
-
-def _settle(state: _State, turn: _Turn) -> _State:
-    """Move the visited boundary, or drop it if the others make it unlikely. A drop ends the adding."""
-    holds = turn.weighed.best.log_odds > 0
-    live, dropped = state.live & ~turn.visited | turn.slot & holds, state.dropped | ~holds
-    visits = jnp.where(live, jnp.where(turn.slot, state.visits.max() - 1, state.visits), 0)
-    onward = jnp.where(dropped | (live.sum() == MAX_BOUNDARIES), _END, _ADD)
-    stage = jnp.where(visits.any() & (live.sum() > 1), _SETTLE, onward)
-    live = jnp.where(live.sum() > 1, live, state.alone)
-    return state._replace(stage=stage, live=live, visits=visits, dropped=dropped)
-
-
-def _advance(
-    x: Array, y: Array, mask: Array, guesses: Guesses, unpack: Callable, machine: _Machine
-) -> _Machine:
-    (state, bank), slots = machine, jnp.arange(_SLOTS)
-    found, readings = jax.vmap(unpack)(bank).best, state.kept & ~state.on_trial
-    # Boundaries are visited in rounds, weakest first.
-    weakest = jnp.where(state.visits == state.visits.max(), found.log_odds, jnp.inf).argmin()
-    visited, free = (slots == weakest) & (state.visits > 0), (state.live | state.alone).argmin()
-    given = jnp.where(state.live & ~visited & (state.stage != _BEGIN), found.location, jnp.inf)
-    weighed = _weigh(x, y, readings, guesses, given, jnp.where(visited, found.location, jnp.inf).min())
-    turn = _Turn(weighed, slots == free, visited, readings.sum() > jnp.maximum(6, mask.sum() - 3))
-    state = jax.lax.switch(state.stage, [partial(_begin, x), _add, _settle], state, turn)
-    return _Machine(state, bank.at[free].set(ravel_pytree(weighed)[0]))
-
-
-class _Outcome(NamedTuple):
-    found: Posterior  # in order of location
-    size: Int[Array, ""]
-    joint: Float[Array, ""]
-    doubt: Float[Array, " n"]
-    series: Series
-    smooth: Float[Array, ""]
-
-
-@jax.jit
-def _run(x: Array, y: Array, mask: Array, guesses: Guesses) -> _Outcome:
-    zeros = jnp.zeros(_SLOTS, x.dtype)
-    row, unpack = ravel_pytree(placeholder(_weigh, x, y, mask, guesses, zeros, zeros[0]))
-    start = _State(_BEGIN, mask, mask & False, zeros > 0, zeros > 0, zeros.astype(int), zeros[0], False)
-    advance = partial(_advance, x, y, mask, guesses, unpack)
-    state, bank = repeat(advance, _Machine(start, jnp.zeros((_SLOTS, row.size), row.dtype)))
-    found, (*_, series, smooth) = jax.vmap(unpack)(bank).best, unpack(bank[state.alone.argmax()])
-    order = jnp.argsort(jnp.where(state.live, found.location, jnp.inf))[:MAX_BOUNDARIES]
-    doubt = jnp.where(state.kept, jnp.zeros_like(y).at[series.order].set(series.doubt), SET_ASIDE)
-    return _Outcome(found.take(order), state.live.sum(), state.joint, doubt, series, smooth)
+    # A lone end reading or a spike that only a shape of its own explains is a stray.
+    found, is_stray = state.beliefs.shape, state.live & (state.beliefs.log_odds.argmax(1) == 2)
+    is_stray = is_stray & (state.beliefs.log_odds[:, 2] > 0)
+    places = xp.where(found.kind == shapes.PEAK, found.centre, found.centre.round())
+    distance = xp.where(mask, abs(measured.from_unit(x) - places[:, None]), np.inf)
+    is_aside = (is_stray[:, None] & (distance == distance.min(1, keepdims=True))).any(0)
+    listed = list_boundaries(state.beliefs, state.live, state.joint, measured, guesses)
+    return listed, xp.where(is_aside, SET_ASIDE, doubt)
 
 
 def search_axis(x: Float[Any, " n"], y: Float[Any, " n"], mask: Bool[Any, " n"], guesses: Guesses) -> Found:
     """Every boundary of `y`, in any units, along `x` on [0, 1]. Masked slots may hold anything.
 
-    It is pure, computes in the precision of `x`, and gives NumPy arrays for NumPy arrays.
+    It is pure, scans in single precision, and gives NumPy arrays for NumPy arrays.
     """
-    xp, slots = namespace(x, y, mask, guesses), np.arange(MAX_BOUNDARIES)
+    xp = namespace(x, y, mask, guesses)
     y = xp.where(mask, y, 0).astype(xp.result_type(x, y))
-    (found, size, joint, doubt, series, smooth), scale = on_own_scale(
-        lambda scale: fetch(_run(x, scale(y).astype(x.dtype), mask, guesses)),
-        lambda outcome: outcome.doubt > STRAY,
+    (transitions, doubt), scale = on_own_scale(
+        lambda scale: _search(x, xp.where(mask, scale(y), 0).astype(x.dtype), mask, guesses),
+        lambda outcome: outcome[1] > STRAY,
         y,
         mask,
     )
-    found = found.with_odds(xp.where(slots < size, xp.minimum(found.log_odds, joint), -xp.inf))
-
-    def or_ramp() -> tuple[Posterior, Any]:
-        """A ramp's two knees, if they are clearly likelier than what was found."""
-        knees = fetch(ramp_knees(series, guesses, smooth, found.mass.shape[1])).take(slots.clip(max=1))
-        rival = xp.where(size == 1, found.log_odds[0], joint)
-        is_ramp = knees.log_odds[0] > xp.maximum(rival + 2, 0)
-        chosen, number = select(is_ramp, (knees, 2), (found, size))
-        shared = (is_ramp | (size == 1)) & (slots < number)
-        return chosen.with_odds(
-            xp.where(shared, xp.logaddexp(rival, knees.log_odds[0]), found.log_odds)
-        ), number
-
-    unsure = xp.any((slots < size) & (found.log_odds < DECISIVE)) | (size == 1) & (found.kink[0] > 0.5)
-    return Found(*branch((size <= 2) & unsure, or_ramp, lambda: (found, size)), doubt, scale)
+    return Found(transitions, doubt, scale)
 
 
 @jax.jit
@@ -224,9 +154,11 @@ def locate(
 ) -> Posterior:
     """The strongest boundary of `find_boundary`, for `x` on [0, 1] in any order and `y` in any units.
 
-    p(c | y) is proportional to p(c) p(y | boundary at c), averaged over each side's roughness and noise.
+    p(c | y) is proportional to p(c) p(y | boundary at c), averaged over its shape, the baseline and the noise.
     `prior` is (centre, width) in the units of `x`; a width of zero means no prior, so it can be mapped over.
     """
     guesses = as_guesses(prior, x.dtype)
-    found = search_axis(x, y, jnp.ones(x.shape, bool) if mask is None else mask, guesses).boundaries
-    return found.take(strongest_first(found.log_odds, jax.vmap(guesses.foretell)(found.location))[0])
+    mask = jnp.ones(x.shape, bool) if mask is None else mask
+    found = search_axis(x, y, mask, guesses).transitions.posteriors
+    best = found.take(strongest_first(found.log_odds, jax.vmap(guesses.foretell)(found.location))[0])
+    return jax.tree.map(lambda part: part if part.dtype == bool else part.astype(x.dtype), best)

@@ -1,0 +1,141 @@
+"""The centres and widths that one scan tries, their priors, and which of them are boundaries.
+
+A transition is a boundary when it is narrow, and has a baseline on each side. The others are bends of the
+baseline, or stray readings. They are fitted all the same, so that nothing narrow has to stand in for them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from jaxphase.boundary.axis import shapes
+from jaxphase.boundary.axis.bins import Bins
+from jaxphase.boundary.axis.evidence import Shape
+from jaxphase.boundary.axis.shapes import KINDS, ROW_KIND, ROW_PLACE, TABLE, WIDTHS, Kind
+from jaxphase.boundary.location import FURTHER, PRIOR_ODDS, STRAY_END, Guesses, prior_below
+from jaxphase.boundary.tracing import namespace
+
+CLOSE = 30  # the edges of cells that are placed about the transition in view
+STEEP_END = 0.1  # the prior odds that the baseline steepens into one end, as a root or a saturation does
+SPIKE = 3.0  # a peak that fewer sites than this lie on is a stray
+ALL_WIDTHS = np.log(np.stack([TABLE.least, TABLE.most], axis=1))
+_ROWS = Kind._make(column[ROW_KIND, None] for column in TABLE)
+_KIND = ROW_KIND[:, None]
+
+
+class View(NamedTuple):
+    """Where a scan looks most closely."""
+
+    centre: Float[Any, ""]
+    reach: Float[Any, ""]
+    widths: Float[Any, "kinds 2"]
+    """For each kind of shape, a range of log widths."""
+
+
+class Range(NamedTuple):
+    """The measured part of the unit interval. The search's own coordinate runs from 0 to 1 across it."""
+
+    low: Float[Any, ""]
+    span: Float[Any, ""]
+
+    def to_unit(self, x: Any) -> Any:
+        return self.low + self.span * x
+
+    def from_unit(self, unit: Any) -> Any:
+        return (unit - self.low) / self.span
+
+
+class Grid(NamedTuple):
+    lower: Float[Any, " cells"]
+    upper: Float[Any, " cells"]
+    widths: Float[Any, " rows"]
+    ratio: Float[Any, " rows"]
+    """The logarithm of the ratio between neighbouring widths."""
+    boundary: Float[Any, "rows cells"]
+    """The prior odds of each shape as a boundary; and below, as a bend and as a stray."""
+    bend: Float[Any, "rows cells"]
+    stray: Float[Any, "rows cells"]
+
+    @property
+    def centres(self) -> Float[Any, " cells"]:
+        return (self.lower + self.upper) / 2
+
+    @property
+    def odds(self) -> Float[Any, "rows cells"]:
+        return self.boundary + self.bend + self.stray
+
+
+def _cells(bins: Bins, view: View, measured: Range) -> tuple[Any, Any]:
+    """Cells between the bins, finer in the view. The first and last are the two ends of the readings."""
+    xp, slot, used = namespace(bins, view), np.arange(len(bins.x)), bins.count > 0
+    ends = measured.from_unit(np.array([0.0, 1.0]))
+    spare = (slot - used.sum() + 0.5) / xp.maximum((~used).sum(), 1)
+    close = view.centre + view.reach * np.sinh(np.linspace(-2.5, 2.5, CLOSE - 1)) / 2
+    edges = xp.sort(xp.concatenate([ends, xp.where(used, bins.x, spare), close]).clip(*ends))
+    return tuple(xp.concatenate([np.zeros(1), part, np.ones(1)]) for part in (edges[:-1], edges[1:]))
+
+
+def _widths(view: View) -> tuple[Any, Any, Any]:
+    """Each row's width, the log ratio of widths that it stands for, and its prior weight."""
+    xp, (low, high) = namespace(view), view.widths[ROW_KIND].T
+    ratio = (high - low) / WIDTHS[ROW_KIND]
+    logs, is_sharp = low + ratio * (ROW_PLACE + 0.5), ROW_PLACE < 0
+    least, most = ALL_WIDTHS[ROW_KIND].T
+    # The prior is even in the log width, and fades below the first scan's range.
+    share = (1 - _ROWS.sharp[:, 0]) * ratio / (most - least) * xp.exp(xp.minimum(logs - least, 0) / 2)
+    weight = _ROWS.weight[:, 0] * xp.where(is_sharp, _ROWS.sharp[:, 0], share)
+    return xp.where(is_sharp, 0, xp.exp(logs)), ratio, weight
+
+
+def lay_out(
+    bins: Bins, view: View, measured: Range, guesses: Guesses, found: Shape, taken: Bool[Any, " slots"]
+) -> Grid:
+    """The grid of a scan beside the shapes of `found`, of which those that are `taken` are boundaries."""
+    xp = namespace(bins, view, guesses)
+    (lower, upper), (widths, ratio, weight) = _cells(bins, view, measured), _widths(view)
+    centre, width, sites = (lower + upper) / 2, widths[:, None], bins.count.sum()
+    counted = xp.cumsum(bins.count) - bins.count / 2
+
+    def below(at: Any) -> Any:
+        """The number of sites below `at`."""
+        return xp.append(0, xp.cumsum(bins.count))[xp.searchsorted(bins.x, at)]
+
+    # A guess may be of either end of a pair.
+    is_pair = shapes.is_pair(_KIND, width)
+    steps = measured.to_unit(xp.append(lower[1:-1], upper[-2]))
+    place = xp.pad(xp.diff(prior_below(steps, guesses)), 1).clip(0) * ~is_pair
+    rows = np.flatnonzero((ROW_KIND == shapes.RAMP) | (ROW_KIND == shapes.BLEND))
+    knees = steps + measured.span * width[rows] * np.array([-0.5, 0.5])[:, None, None]
+    paired = xp.pad(xp.diff(prior_below(knees, guesses)).mean(0), ((0, 0), (1, 1))).clip(0)
+    place = place + is_pair * paired[(np.arange(len(ROW_KIND)) - rows[0]).clip(0, len(rows) - 1)]
+    even = (upper - lower) * measured.span
+
+    is_one_sided, room = shapes.is_one_sided(_KIND), xp.minimum(centre, 1 - centre)
+    half = xp.where(is_one_sided, 0, width / 2)
+    start, stop = below(centre - half), below(centre + half)
+    outside = xp.minimum(start, sites - stop)
+    narrow = 1 / (1 + (width / _ROWS.narrow) ** 12) * xp.where(is_pair, outside > 1, (room / (2 * half + 1e-9) - 0.4).clip(0, 0.5) * 2)
+    flat = xp.where(_KIND == shapes.START, centre, 1 - centre)
+    narrow = xp.where(is_one_sided, (outside > 2) * (flat > 0.06), narrow)
+    narrow = xp.where(room < 0, 1, narrow)
+    on_top = xp.interp(centre + 0.8 * half, bins.x, counted) - xp.interp(centre - 0.8 * half, bins.x, counted)
+    is_spike = (_KIND == shapes.PEAK) & (on_top < SPIKE - 0.5)
+    # Beside another boundary, one reading at an end cannot be told from a stray.
+    at = below(centre)
+    is_lone = (xp.minimum(at, sites - at) == 1) & (_KIND <= shapes.KINK)
+    lone_cells = xp.where(is_lone[0], even, 0)
+    side = xp.where(at == 1, (lone_cells * (at == 1)).sum(), (lone_cells * (at > 1)).sum())
+
+    # Two boundaries do not overlap, and have two sites between them.
+    reach = (found.width / 2 * ~shapes.is_one_sided(found.kind))[:, None]
+    crowded = (abs(centre - found.centre[:, None]) < reach) | (abs(at - below(found.centre)[:, None]) < 2)
+    is_free = ~(crowded & taken[:, None]).any(0)
+    odds = PRIOR_ODDS * weight[:, None] * is_free
+    boundary = odds * place * narrow * ~is_spike * ~(is_lone & taken.any())
+    boundary = boundary * xp.where(taken.any() & ~(guesses.width > 0).any(), FURTHER, 1)
+    cell = np.arange(len(centre))
+    is_end = (_KIND == shapes.START) & (cell == 0) | (_KIND == shapes.FINISH) & (cell == cell[-1])
+    bend = odds * even * (1 - narrow) * ~is_spike + STEEP_END * is_end * weight[:, None] / KINDS[shapes.START].weight
+    stray = odds * even * is_spike + STRAY_END * lone_cells / (side + 1e-9) * (np.arange(len(ROW_KIND)) == 0)[:, None]
+    return Grid(lower, upper, widths, ratio, boundary, bend, stray)
