@@ -162,8 +162,8 @@ def _read(x: np.ndarray, truth: np.ndarray, noise: str, sd: float, lag: float, r
     return Drawn(x, truth + error, [])
 
 
-def plain_transition(shape: str, noise: str, size: int, random: Random) -> Drawn:
-    """A transition that anyone can see.
+def plain_transition(shape: str, noise: str, size: int, random: Random) -> Drawn | None:
+    """A transition that anyone can see, or None if the readings are too few for this shape.
 
     What the best quintic leaves of it has a norm of 15 to 300 times the noise (the long-run noise, if
     that is correlated), the noise is at most a tenth of its height, and four readings lie on a peak.
@@ -171,8 +171,10 @@ def plain_transition(shape: str, noise: str, size: int, random: Random) -> Drawn
     x = _places(size, noise, random)
     for _ in range(200):
         drawn = (SHAPES | KEPT_ASIDE)[shape](random.uniform(0.25, 0.75), random)
-        if "peak" not in shape or np.sum(drawn.function(x) > 0.15) >= 4:
+        if "peak" not in shape or np.sum(drawn.function(x[abs(x - drawn.places[-1]) < 0.15]) > 0.15 + drawn.function(np.ones(1))) >= 4:
             break
+    else:
+        return None
     signal, lag = drawn.function(x), _correlation(len(x), random) * (noise == "correlated")
     left = np.linalg.norm(signal - np.polynomial.Polynomial.fit(x, signal, 5)(x))
     sd = min(left / _log_uniform(random, 15, 300) * np.sqrt((1 - lag) / (1 + lag)), 0.1)

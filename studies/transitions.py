@@ -69,7 +69,7 @@ def run(study: Study) -> None:
         for family, (maker, shapes, own_sizes) in families.items()
         if family in (getattr(study.options, "families", None) or families)
         for shape, noise, size, seed in product(shapes, noises, own_sizes, seeds)
-        for drawn in [draw(maker, shape, noise, size, seed)]
+        if (drawn := draw(maker, shape, noise, size, seed))
         for row in (score_transitions if drawn.places else score_smooth)(drawn)
     ]
     runs = pd.DataFrame(rows)

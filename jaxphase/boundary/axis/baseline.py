@@ -18,7 +18,7 @@ from jaxphase.boundary.axis.bins import Bins
 # (the sd of the linear term, size, order, power, prior weight)
 CURVES = np.array(
     [
-        (0.05, 0.0, 1.0, 1.0, 0.16),  # flat
+        (0.05, 0.0, 1.0, 1.0, 0.22),  # flat
         (1.2, 0.0, 1.0, 1.0, 0.24),  # straight
         (1.2, 0.3, 0.5, 1.0, 0.10),  # slightly bowed
         (1.2, 3.0, 0.6, 1.0, 0.08),  # a parabola
@@ -29,7 +29,8 @@ CURVES = np.array(
         (0.7, 0.8, 3.5, 2.0, 0.05),  # waves
         (0.7, 0.7, 6.0, 2.0, 0.06),
         (0.5, 0.5, 10.0, 2.0, 0.03),
-        (0.5, 0.4, 18.0, 2.0, 0.01),
+        (0.5, 0.4, 18.0, 2.0, 0.005),
+        (0.5, 0.0, 1.0, 1.0, 0.005),
     ]
 )
 # Over the rough noise level: (the sd of white noise, those of noise that fades over each of `FADES`, weight)
@@ -42,6 +43,8 @@ NOISES = np.array(
     ]
 )
 FADES = (1.5, 6.0)  # in mean spacings of the bins
+# The last baseline is a random walk. It stands in for transitions that are not yet found.
+WALK = 1.2
 FREEDOM = 3.0  # of the inverse-gamma prior on a factor that all variances share
 USUAL_NOISE, NOISE_SPREAD = 0.06, 1.3  # the log-normal prior on the noise, over the response's spread
 LARGEST_PULL = 200.0  # of one nuisance column, in noise levels; it keeps the Cholesky factor accurate
@@ -109,6 +112,8 @@ def bank(
 
     spread = transform * jnp.sqrt(noise * bins.count * used.sum() / bins.count.sum())
     apart = jnp.abs(bins.x[:, None] - bins.x) * used.sum()
+    walk = -jnp.sum(transform @ apart * transform, axis=1) / used.sum() / 2
+    smooth = smooth.at[-1].add((WALK / level) ** 2 * walk.clip(0))
     fading = jnp.stack([jnp.sum(spread @ jnp.exp(-apart / fade) * spread, axis=1) for fade in FADES])
     white, *_, weight = NOISES.T.astype(np.float32)
     # Only the noise itself is scaled by `white`, and not what was added to it.

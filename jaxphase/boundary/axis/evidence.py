@@ -68,7 +68,7 @@ def _weigh(own: Bank, y: Array, main: Array, second: Array, kind: Any, level: Ar
     one = jnp.maximum(total - size * along, 0)
     one, two = one + floor, jnp.maximum(one - left**2 / b, 0) + floor
     large = SMALL + (1 - SMALL) * loose * (size**2 * own.freedom / one + 1 / a)
-    without, both = (1 - chance) * (two / one) ** (own.freedom / 2), chance * jnp.sqrt(looser / b)
+    without, both = (1 - chance) * jnp.exp(own.freedom / 2 * jnp.log(two / one)), chance * jnp.sqrt(looser / b)
     share = jnp.log(large * jnp.sqrt(loose / a) * (without + both))
     second = jnp.where(both > without, left / b, 0)
     evidence = own.log_weight[:, None] + share - own.freedom / 2 * jnp.log(two)

@@ -13,11 +13,12 @@ from jaxphase.boundary.axis import shapes
 from jaxphase.boundary.axis.bins import Bins
 from jaxphase.boundary.axis.evidence import Shape
 from jaxphase.boundary.axis.shapes import KINDS, ROW_KIND, ROW_PLACE, TABLE, WIDTHS, Kind
-from jaxphase.boundary.location import FURTHER, PRIOR_ODDS, STRAY_END, Guesses, prior_below
+from jaxphase.boundary.location import FURTHER, STRAY_END, Guesses, prior_below
 from jaxphase.boundary.tracing import namespace
 
 CLOSE = 30  # the edges of cells that are placed about the transition in view
 STEEP_END = 0.1  # the prior odds that the baseline steepens into one end, as a root or a saturation does
+ODDS, BEND = 1.2, 0.25
 SPIKE = 3.0  # a peak that fewer sites than this lie on is a stray
 ALL_WIDTHS = np.log(np.stack([TABLE.least, TABLE.most], axis=1))
 _ROWS = Kind._make(column[ROW_KIND, None] for column in TABLE)
@@ -84,6 +85,8 @@ def _widths(view: View) -> tuple[Any, Any, Any]:
     least, most = ALL_WIDTHS[ROW_KIND].T
     # The prior is even in the log width, and fades below the first scan's range.
     share = (1 - _ROWS.sharp[:, 0]) * ratio / (most - least) * xp.exp(xp.minimum(logs - least, 0) / 2)
+    # A wide step is more often a two-phase field, with a start and a finish.
+    share = share * xp.where(ROW_KIND == shapes.STEP, 0.15 + 0.85 / (1 + xp.exp(6 * (logs - np.log(0.12)))), 1)
     weight = _ROWS.weight[:, 0] * xp.where(is_sharp, _ROWS.sharp[:, 0], share)
     return xp.where(is_sharp, 0, xp.exp(logs)), ratio, weight
 
@@ -115,11 +118,11 @@ def lay_out(
     half = xp.where(is_one_sided, 0, width / 2)
     start, stop = below(centre - half), below(centre + half)
     outside = xp.minimum(start, sites - stop)
-    narrow = 1 / (1 + (width / _ROWS.narrow) ** 12) * xp.where(is_pair, outside > 1, (room / (2 * half + 1e-9) - 0.4).clip(0, 0.5) * 2)
+    narrow = 1 / (1 + (width / _ROWS.narrow) ** 12) * xp.where(is_pair, 1, (room / (2 * half + 1e-9) - 0.4).clip(0, 0.5) * 2)
     flat = xp.where(_KIND == shapes.START, centre, 1 - centre)
     narrow = xp.where(is_one_sided, (outside > 2) * (flat > 0.06), narrow)
     narrow = xp.where(room < 0, 1, narrow)
-    on_top = xp.interp(centre + 0.8 * half, bins.x, counted) - xp.interp(centre - 0.8 * half, bins.x, counted)
+    on_top = xp.interp(centre + half, bins.x, counted) - xp.interp(centre - half, bins.x, counted)
     is_spike = (_KIND == shapes.PEAK) & (on_top < SPIKE - 0.5)
     # Beside another boundary, one reading at an end cannot be told from a stray.
     at = below(centre)
@@ -131,11 +134,11 @@ def lay_out(
     reach = (found.width / 2 * ~shapes.is_one_sided(found.kind))[:, None]
     crowded = (abs(centre - found.centre[:, None]) < reach) | (abs(at - below(found.centre)[:, None]) < 2)
     is_free = ~(crowded & taken[:, None]).any(0)
-    odds = PRIOR_ODDS * weight[:, None] * is_free
+    odds = ODDS * weight[:, None] * is_free * (~is_pair | (outside > 1))
     boundary = odds * place * narrow * ~is_spike * ~(is_lone & taken.any())
     boundary = boundary * xp.where(taken.any() & ~(guesses.width > 0).any(), FURTHER, 1)
     cell = np.arange(len(centre))
     is_end = (_KIND == shapes.START) & (cell == 0) | (_KIND == shapes.FINISH) & (cell == cell[-1])
-    bend = odds * even * (1 - narrow) * ~is_spike + STEEP_END * is_end * weight[:, None] / KINDS[shapes.START].weight
+    bend = BEND * odds * even * (1 - narrow) * ~is_spike + STEEP_END * is_end * weight[:, None] / KINDS[shapes.START].weight
     stray = odds * even * is_spike + STRAY_END * lone_cells / (side + 1e-9) * (np.arange(len(ROW_KIND)) == 0)[:, None]
     return Grid(lower, upper, widths, ratio, boundary, bend, stray)

@@ -54,7 +54,10 @@ def _stray_doubt(x: Any, y: Any, depth: Any, noise: Any) -> Any:
     # Two neighbours that agree may be a narrow phase, the more so the further apart the readings are.
     paired = xp.minimum(abs(y - left), abs(y - right)) < residual / 4
     drift = (1 + 3 * paired) * USUAL_SLOPE * (xp.roll(x, -1) - xp.roll(x, 1)) / 2
-    return xp.where(depth > 0, doubt(residual, xp.sqrt(noise**2 + (step / 2) ** 2 + drift**2)), 0)
+    # The top of a peak has a shoulder on each side.
+    way = xp.sign(y - median)
+    on_peak = (depth > 1) & (xp.minimum(way * (left - far_left), way * (right - far_right)) > 4 * noise)
+    return xp.where((depth > 0) & ~on_peak, doubt(residual, xp.sqrt(noise**2 + (step / 2) ** 2 + drift**2)), 0)
 
 
 def prepare(x: Float[Any, " n"], y: Float[Any, " n"], mask: Bool[Any, " n"]) -> tuple[Series, Any]:

@@ -42,11 +42,11 @@ ROW_PLACE = np.concatenate([np.arange(kind.rows) - (kind.sharp > 0) for kind in 
 WIDTHS = np.array([kind.rows - (kind.sharp > 0) for kind in KINDS], np.float32)
 # The logistic scale of each kind, over its width.
 SCALE = np.array([1 / 4, 1 / 4, 1 / 6.1, 1 / 5, 1 / 6, 1 / 8, 1 / 8], np.float32)
-LEAST_PAIR = 0.13  # a ramp that is wider than this is two boundaries, with a two-phase field between
+LEAST_PAIR = 0.12  # a ramp that is wider than this is two boundaries, with a two-phase field between
 
 
 def is_pair(kind: Any, width: Any) -> Any:
-    return ((kind == RAMP) | (kind == BLEND)) & (width > LEAST_PAIR)
+    return (kind == RAMP) & (width > LEAST_PAIR) | (kind == BLEND) & (width > 1.4 * LEAST_PAIR)
 
 
 def is_one_sided(kind: Any) -> Any:
