@@ -61,7 +61,7 @@ def find_boundary(
         raise InputError(f"prior={prior!r} is not a guess. Give (centre, standard deviation).")
     pairs = guesses.reshape(-1, 2).tolist()
 
-    is_linear = log is False or (log is None and bounds is not None and ends[0] <= 0)
+    is_linear = log is False or (log is None and bounds is not None and bool(ends[0] <= 0))
     samples = Samples.of(Space((), ("x",)), along.clip(*ends)[:, None], properties={"y": response})
     campaign = Campaign.of(
         samples, None, Constraints({"x": ends}, log="x" if log else None, linear="x" * is_linear)

@@ -15,22 +15,22 @@ from jaxtyping import Array, Bool, Float
 from jaxphase.boundary.axis.bins import Bins
 
 # The coefficient of order k > 1 has the sd `size` exp(-((k - 1) / `order`)^`power`), for a response of sd one.
-# (the sd of the linear term, size, order, power, prior weight)
+# (the sd of the linear term, size, order, power, prior weight alone, prior weight beside a transition)
 CURVES = np.array(
     [
-        (0.05, 0.0, 1.0, 1.0, 0.22),  # flat
-        (1.2, 0.0, 1.0, 1.0, 0.24),  # straight
-        (1.2, 0.3, 0.5, 1.0, 0.10),  # slightly bowed
-        (1.2, 3.0, 0.6, 1.0, 0.08),  # a parabola
-        (1.2, 1.5, 1.3, 1.0, 0.06),  # an exponential
-        (1.2, 0.7, 2.8, 1.0, 0.03),
-        (0.4, 0.3, 3.0, 2.0, 0.08),  # wandering about one level
-        (0.4, 0.2, 6.0, 2.0, 0.10),
-        (0.7, 0.8, 3.5, 2.0, 0.05),  # waves
-        (0.7, 0.7, 6.0, 2.0, 0.06),
-        (0.5, 0.5, 10.0, 2.0, 0.03),
-        (0.5, 0.4, 18.0, 2.0, 0.005),
-        (0.5, 0.0, 1.0, 1.0, 0.005),
+        (0.05, 0.0, 1.0, 1.0, 0.15, 0.36),  # flat
+        (1.2, 0.0, 1.0, 1.0, 0.17, 0.30),  # straight
+        (1.2, 0.3, 0.5, 1.0, 0.10, 0.10),  # slightly bowed
+        (1.2, 3.0, 0.6, 1.0, 0.16, 0.03),  # a parabola
+        (1.2, 1.5, 1.3, 1.0, 0.13, 0.02),  # an exponential
+        (1.2, 0.7, 2.8, 1.0, 0.04, 0.01),
+        (0.4, 0.3, 3.0, 2.0, 0.03, 0.07),  # wandering about one level
+        (0.4, 0.2, 6.0, 2.0, 0.02, 0.07),
+        (0.7, 0.8, 3.5, 2.0, 0.08, 0.01),  # waves
+        (0.7, 0.7, 6.0, 2.0, 0.07, 0.015),
+        (0.5, 0.5, 10.0, 2.0, 0.035, 0.005),
+        (0.5, 0.4, 18.0, 2.0, 0.01, 0.002),
+        (0.5, 0.0, 1.0, 1.0, 0.005, 0.008),
     ]
 )
 # Over the rough noise level: (the sd of white noise, those of noise that fades over each of `FADES`, weight)
@@ -42,6 +42,8 @@ NOISES = np.array(
         (0.4, 0.0, 2.5, 0.06),
     ]
 )
+# For each model of the bank, what turns its log weight beside a transition into that of a curve with none.
+ALONE = np.log(CURVES[:, -2] / CURVES[:, -1], dtype=np.float32).repeat(len(NOISES))
 FADES = (1.5, 6.0)  # in mean spacings of the bins
 # The last baseline is a random walk. It stands in for transitions that are not yet found.
 WALK = 1.2
@@ -74,7 +76,7 @@ def _basis(bins: Bins) -> Float[Array, "m m"]:
 
 
 def _spectra(size: int) -> Float[np.ndarray, "curves size"]:
-    slope, amplitude, order, power, _ = CURVES.T[..., None]
+    slope, amplitude, order, power = CURVES.T[:4, :, None]
     spectra = amplitude * np.exp(-((np.arange(-1, size - 1).clip(0) / order) ** power))
     spectra[:, :1], spectra[:, 1:2] = 0, slope
     return (np.where(spectra > 1e-8, spectra, 0) ** 2).astype(np.float32)

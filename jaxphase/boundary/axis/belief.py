@@ -16,6 +16,7 @@ _LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 # Evenly spread numbers on (0, 1), two for each draw.
 _SPREAD = (np.arange(1, DRAWS + 1) * np.array([[0.7548776662], [0.5698402910]])) % 1
 _OF_KIND = ROW_KIND == np.arange(len(KINDS))[:, None]
+RAMP_WIDTH = np.pi / 2  # of the ramp whose slope has the spread of a logistic step of width one
 TANGENT = 0.02  # how far two analysts' onsets differ, over the width
 
 
@@ -69,7 +70,7 @@ def _closer_widths(grid: Grid, view: View, log_rows: Any) -> Any:
     return xp.stack([low, high], axis=1)
 
 
-def believe(grid: Grid, view: View, scan: Scan, last: Shape) -> Belief:
+def believe(grid: Grid, view: View, scan: Scan, last: Shape, sites: Any) -> Belief:
     """`last` is the shape that the scan started from."""
     xp = namespace(grid, scan)
     is_tried = grid.odds > 1e-20
@@ -94,7 +95,9 @@ def believe(grid: Grid, view: View, scan: Scan, last: Shape) -> Belief:
     rows = mass.sum(1) * (ROW_PLACE >= 0) * (grid.ratio > 0.02)
     is_settled = (mass.sum(0)[1:-1].max() < 0.3) & (rows.max() < 0.55) & (abs(scan.best.skew - last.skew) < 0.08)
 
-    paired = shapes.is_pair(ROW_KIND, grid.widths)[:, None]
+    # With hardly a reading on it, a wide step cannot be told from a ramp, and is reported as one.
+    is_sparse = (ROW_KIND == shapes.STEP) & (grid.widths > shapes.LEAST_PAIR) & (grid.widths * sites < 3)
+    paired = (shapes.is_pair(ROW_KIND, grid.widths) | is_sparse)[:, None]
     is_pair = (masses[0] * paired).sum() > masses[0].sum() / 2
     own = masses[0] * (paired == is_pair)
     row, centre, width = _draw(grid, own)
@@ -102,7 +105,7 @@ def believe(grid: Grid, view: View, scan: Scan, last: Shape) -> Belief:
     # A peak's skew moves both its feet. A step's leaves the tangent at its half height where it was.
     jitter = 12**0.5 * (_SPREAD[::-1, ::-1] - 0.5)
     lean = (kind == shapes.PEAK) * 0.6 * (scan.best.skew + scan.skew_sd * jitter[0]) + 2 * TANGENT * jitter[1]
-    width = width * ~shapes.is_one_sided(kind)
+    width = width * ~shapes.is_one_sided(kind) * xp.where(is_sparse[row], RAMP_WIDTH, 1)
     draws = centre + width / 2 * xp.stack([0 * lean, lean - 1, lean + 1])
     kinds = _OF_KIND @ own.sum(1) / (own.sum() + 1e-30)
     shape = scan.best._replace(centre_sd=centre_sd, width_sd=width_sd)
