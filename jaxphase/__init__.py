@@ -1,6 +1,7 @@
 """Phase boundaries, how sure they are, and what to make next, from few experiments."""
 
 from jaxphase.errors import InputError
+from jaxphase.version import __version__
 
 # Loaded on first use, so that `jaxphase --help` does not wait for JAX.
 lazy from jaxphase.workflows.equilibrium import equilibrium
@@ -10,9 +11,9 @@ lazy from jaxphase.workflows.label_regions import label_regions
 lazy from jaxphase.workflows.map_phases import map_phases
 lazy from jaxphase.workflows.simulate import simulate
 
-__version__ = "0.2.0"
 __all__ = [
     "InputError",
+    "__version__",
     "equilibrium",
     "find_boundary",
     "fit_boundaries",

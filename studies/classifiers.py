@@ -46,7 +46,7 @@ class _CalibratedSVC:
     seed: int
 
     def fit(self, x: np.ndarray, codes: np.ndarray) -> Any:
-        # A lone sample is given twice, and each field is dealt over the folds, so that every fit sees every field.
+        # A lone sample is given twice, and each field is dealt over the folds, so every fit sees them all.
         rows = np.random.default_rng(self.seed).permutation(len(codes))
         rows = np.append(rows, np.flatnonzero(np.bincount(codes)[codes] == 1))
         rows = rows[np.argsort(codes[rows], kind="stable")]

@@ -61,7 +61,7 @@ class Boundary:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The axes that a property is modelled over. The search works in *coordinates*: values, or their logarithms."""
+    """The axes of a property's model. The search works in *coordinates*: values, or their logarithms."""
 
     axes: Axes
     columns: tuple[str, ...]

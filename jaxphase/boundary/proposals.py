@@ -11,17 +11,14 @@ from jaxphase.runtime.padding import bucket, pad
 from jaxphase.runtime.precision import float64
 
 GOALS = ("boundary", "max", "min")
-MAX_BATCH = 500
 # On the unit cube: how far apart the members of a batch that seeks an optimum are kept.
 RADIUS = 0.06
 _SHORTLIST = 4096
 
 
-def check_goal(goal: str, batch: int) -> None:
+def check_goal(goal: str) -> None:
     if goal not in GOALS:
         raise InputError(f"The goal {goal!r} is unknown. Use {', '.join(GOALS)}.")
-    if not 0 <= batch <= MAX_BATCH:
-        raise InputError(f"A batch of {batch} is not possible. Ask for 0 to {MAX_BATCH} experiments.")
 
 
 def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ class Comparison:
 def compare(
     query: Query, samples: Samples, candidates: np.ndarray, phase_map: Settings
 ) -> tuple[Samples, Comparison | None]:
-    """The samples with their phases named as on the map, and the database's labels, if there is a database."""
+    """The samples with their phases named as on the map, and the database's labels, if there is one."""
     if query.database is None:
         if phase_map or any(query.phases.values()):
             raise InputError(

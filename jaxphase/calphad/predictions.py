@@ -11,7 +11,6 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from jaxphase import __version__
 from jaxphase.calphad.database import database_text, read_database
 from jaxphase.calphad.points import UNRESOLVED, equilibrate
 from jaxphase.calphad.selection import select_system
@@ -19,6 +18,7 @@ from jaxphase.errors import InputError
 from jaxphase.runtime.cache import cache_folder, prune
 from jaxphase.samples.axes import BALANCE, Axes
 from jaxphase.samples.options import Names, Progress, split_names
+from jaxphase.version import __version__
 
 MAX_POINTS = 1_000_000
 _ROOM_TEMPERATURE = 298.15

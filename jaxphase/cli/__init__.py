@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxphase import __version__
 from jaxphase.cli.common import say
 from jaxphase.errors import InputError
 from jaxphase.runtime.cache import prepare_process
+from jaxphase.version import __version__
 
 COMMANDS = ("demo", "map", "boundary", "equilibrium", "label", "simulate", "example")
 

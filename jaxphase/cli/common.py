@@ -99,7 +99,7 @@ def say(text: str, err: bool = False) -> None:
 
 
 def run(description: str, load: Callable[[], Callable[..., Any]], options: dict[str, Any]) -> None:
-    """Call a workflow with those of a command's `options` that are its keywords; save its result, and print it.
+    """Call a workflow with the command's `options` that are its keywords; save its result, and print it.
 
     `load` gives the workflow. Importing it takes a while, so that happens under the progress bar.
     """

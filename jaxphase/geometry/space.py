@@ -11,7 +11,7 @@ class Space:
     """Names the columns of a coordinate array: all components, then the conditions.
 
     Components are fractions that sum to one, with the balance included. Conditions are plain numbers;
-    `temperature` names the one that is a temperature, in K, and `pressure` the one that is a pressure. A space
+    `temperature` names the one that is a temperature, in K, and `pressure` the pressure. A space
     without components has no simplex. Each `(name, shift)` in `log` is an axis along which distance is
     measured in log10(value + shift); the shift gives zero a place.
     """

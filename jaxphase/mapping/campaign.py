@@ -1,4 +1,4 @@
-"""A campaign as `ask` and `tell`. Against a known diagram they make `step`: one is a `scan`, many a `vmap`."""
+"""A campaign as `ask` and `tell`. On a known diagram they make `step`: one is a `scan`, many a `vmap`."""
 
 import equinox as eqx
 import jax
@@ -105,7 +105,7 @@ def init(start: Int[Array, "initial"], truth: Int[Array, "m"], budget: int) -> S
 def step(
     key: PRNGKeyArray, state: State, learner: Learner, diagram: Diagram, truth: Int[Array, "m"]
 ) -> tuple[State, Belief]:
-    """`ask`, and `tell` what `truth` holds at the chosen candidates. Returns the new state and the old one's map."""
+    """`ask`, and `tell` what `truth` holds there. Returns the new state and the old one's map."""
     picks, belief = ask(key, state, learner, diagram)
     return tell(state, picks, jnp.asarray(truth)[picks]), belief
 

@@ -32,7 +32,7 @@ class Strategy(Protocol):
 
 
 class Lookahead(eqx.Module):
-    """The default: measure where the answer should remove the most error. It needs a `PhaseModel`'s belief."""
+    """The default: measure where the answer should remove the most error. It needs a `PhaseModel`."""
 
     def choose(self, key: PRNGKeyArray, choice: Choice) -> Int[Array, "batch"]:
         return lookahead_batch(

@@ -114,8 +114,8 @@ def _move_in(targets: dict[Path, bytes | None]) -> None:
 
 def in_use(path: Path) -> InputError:
     return InputError(
-        f"{path} cannot be replaced: it is open in another program, such as Excel, or is read-only. Close it and "
-        "run again. Nothing was changed."
+        f"{path} cannot be replaced: it is open in another program, such as Excel, or is read-only. "
+        "Close it and run again. Nothing was changed."
     )
 
 

@@ -1,6 +1,6 @@
 """The output folder: nothing that the user typed is lost, and nothing of ours goes stale.
 
-summary.json lists the `files` that runs have written there, each with its content's digest and its run's kind.
+summary.json lists the `files` that runs have written there, each with its digest and its run's kind.
 """
 
 import hashlib
@@ -32,7 +32,7 @@ _FORMAT_1 = {
 def write_run(
     out: Path, kind: str, files: dict[str, bytes], summary: dict[str, Any], inputs: Iterable[Any] = ()
 ) -> list[Path]:
-    """Write a run's `files` and its summary. Returns their paths, and those of any edited files that were kept.
+    """Write a run's `files` and its summary. Returns their paths, and those of edited files that were kept.
 
     A file that differs from what we wrote is kept as NAME-edited-DATE. What an earlier run of this `kind`
     wrote, and this one does not, is removed; the files of other commands stay.
@@ -93,7 +93,7 @@ def _manifest(out: Path) -> dict[str, dict[str, str]]:
 
 
 def _format_1(out: Path, summary: dict[str, Any]) -> dict[str, dict[str, str]]:
-    """Its summary holds the proposals, so their files can be checked. The others are taken to be as written."""
+    """Its summary holds the proposals, so their files can be checked. The others count as unedited."""
     kind, tables, figures = next(
         own for key, own in _FORMAT_1.items() if key in summary and "version" in summary
     )

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from jaxphase import __version__
+from jaxphase.version import __version__
 
 MAX_ROWS_SHOWN = 100
 

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import pandas as pd
 lazy from matplotlib.figure import Figure
 
-from jaxphase import __version__
 from jaxphase.errors import InputError
 from jaxphase.samples.record import Samples
+from jaxphase.version import __version__
 lazy from jaxphase.report.files import csv_bytes, jsonable
 lazy from jaxphase.report.folder import write_run
 lazy from jaxphase.report.page import Page

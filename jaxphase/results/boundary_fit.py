@@ -147,7 +147,8 @@ class BoundaryFit(Result):
     def lines(self) -> list[str]:
         first, partition = self.boundaries[0], self.model.partition
         lines = [
-            f"{self.response} against {', '.join(self.model.inputs.columns)}, from {len(self.y):,} measurements."
+            f"{self.response} against {', '.join(self.model.inputs.columns)}, "
+            f"from {len(self.y):,} measurements."
         ]
         if not partition.has_posterior:
             lines += [
@@ -173,7 +174,8 @@ class BoundaryFit(Result):
             )
         if len(rows := self._stray_rows):
             lines.append(
-                f"Stray, so given little weight and worth repeating: row{'s' * (len(rows) > 1)} {listing(rows, 10)}."
+                "Stray, so given little weight and worth repeating: "
+                f"row{'s' * (len(rows) > 1)} {listing(rows, 10)}."
             )
         if self.settings["batch"] and not len(self.next):
             lines.append("No candidate is left to propose. Add blank rows, or change --step or --range.")

@@ -58,8 +58,10 @@ class CalculatedDiagram(Result):
     def lines(self) -> list[str]:
         fields = len(set(self.grid["phases"]) - {UNRESOLVED})
         lines = [
-            f"{self.heading}, from {self.calculation.system.database.name}: {count(fields, 'field')} on {len(self.grid):,} points.",
-            f"Recomputed as metastable or failed: {self.calculation.recomputed}. Unresolved: {self.unresolved}.",
+            f"{self.heading}, from {self.calculation.system.database.name}: "
+            f"{count(fields, 'field')} on {len(self.grid):,} points.",
+            f"Recomputed as metastable or failed: {self.calculation.recomputed}. "
+            f"Unresolved: {self.unresolved}.",
         ]
         for reason in sorted(set(self.calculation.system.left_out.values())):
             names = ", ".join(name for name, own in self.calculation.system.left_out.items() if own == reason)

@@ -38,7 +38,8 @@ class LabelledGrid(Result):
         return table.join(self.samples.axes.frame(centres).round(3).add_prefix("mean "))
 
     def lines(self) -> list[str]:
-        found = f"{count(self.regions['region'].nunique(), 'region')} in {count(len(self.samples.points), 'point')}"
+        regions = count(self.regions["region"].nunique(), "region")
+        found = f"{regions} in {count(len(self.samples.points), 'point')}"
         if self.percentile is not None:
             found += f", from {count(len(self.channels), 'channel')} at percentile {self.percentile:g}"
         lines = [f"{found}.", *self.notes]

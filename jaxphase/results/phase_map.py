@@ -208,8 +208,8 @@ class PhaseMap(Result):
             lines.append(f"Inferred, but not yet seen: {', '.join(self.inferred)}.")
         if self.comparison and measured and len(self.candidates.points):
             lines.append(
-                f"{self.comparison.database} disagrees with {len(self.comparison.differs)} of the measurements, "
-                f"and with {self.overruled.mean():.0%} of the map."
+                f"{self.comparison.database} disagrees with {len(self.comparison.differs)} of the "
+                f"measurements, and with {self.overruled.mean():.0%} of the map."
             )
         if len(self.doubtful):
             rows = ", ".join(map(str, self.repeat["row"].iloc[:10]))

@@ -113,7 +113,8 @@ class Axes:
         """A column's name and unit, for an axis of a figure."""
         name, unit = self.space.names[index], self.unit_name(index, coarsest)
         if index < self.parts:
-            return f"{name} ({'at%' if unit == '%' and name in elements() else unit.replace('ratio', 'fraction')})"
+            shown = "at%" if unit == "%" and name in elements() else unit.replace("ratio", "fraction")
+            return f"{name} ({shown})"
         return name if not unit or name.endswith((")", "]", unit[-1])) else f"{name} ({unit})"
 
     def index(self, name: str) -> int:
@@ -171,6 +172,7 @@ class Axes:
         column = points[:, self.space.names.index(self.space.temperature)]
         if temperature is not None and not np.allclose(column, kelvin(temperature), atol=0.5, rtol=0):
             raise InputError(
-                f"--temperature {temperature} differs from the column {self.space.temperature!r}. Leave it out."
+                f"--temperature {temperature} differs from the column {self.space.temperature!r}. "
+                "Leave it out."
             )
         return column

@@ -13,7 +13,7 @@ from jaxphase.samples.order import row_order
 from jaxphase.samples.record import CANDIDATE, FAILED, MEASURED, PENDING, Samples
 from jaxphase.samples.scales import with_scales
 
-# Alloys are dilute where one component makes up this much of each; or the second, where there are under three.
+# Alloys are dilute where one component makes up this much of each; the second holds for under three.
 DILUTE, VERY_DILUTE = 0.8, 0.95
 # No proposal lies within these shares of the range of every component and every condition of a failed sample.
 KEEP_AWAY = (0.03, 0.075)
@@ -136,10 +136,10 @@ class Campaign:
     def _along_section(self, seed: int) -> Candidates:
         axes, seen, given = self.samples.axes, self.samples.points, self.limits.ranges
         ranges = {i: (column.min(), column.max()) for i, column in enumerate(seen.T[: axes.parts])}
-        if free := sorted(ranges.keys() - given.keys(), key=lambda i: (ranges[i][1], axes.space.names[i])):
-            # Moving one component past its measured range needs another to give way.
-            if given.keys() & ranges.keys() or np.ptp(seen[:, : axes.parts].sum(1)) > 1e-6:
-                ranges[free[-1]] = (0, 1)
+        free = sorted(ranges.keys() - given.keys(), key=lambda i: (ranges[i][1], axes.space.names[i]))
+        # Moving one component past its measured range needs another to give way.
+        if free and (given.keys() & ranges.keys() or np.ptp(seen[:, : axes.parts].sum(1)) > 1e-6):
+            ranges[free[-1]] = (0, 1)
         points = build_grid(axes, seen, replace(self.limits, ranges=ranges | given), fine=True)
         if not self.limits.steps and len(points) > MOST_UNASKED:
             order = row_order(points[:, np.argsort(axes.space.names)])

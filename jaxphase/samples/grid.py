@@ -16,8 +16,8 @@ _EPSILON = 1e-9
 def build_grid(axes: Axes, seen: np.ndarray, limits: Limits, *, fine: bool = False) -> np.ndarray:
     """Points over the simplex and over the range of the conditions in `seen`, within `limits`.
 
-    Axes without a step get the finest round one that keeps the grid quick. With `fine`, a single axis gets ten
-    times the levels.
+    Axes without a step get the finest round one that keeps the grid quick. With `fine`, a single axis gets
+    ten times the levels.
     """
     count, names, steps = axes.parts, axes.space.names, limits.steps
     for i in range(count, len(names)):
@@ -138,7 +138,7 @@ def _log_levels(axes: Axes, i: int, low: float, high: float, parts: float, step:
 def _combine(
     levels: list[np.ndarray], parts: list[int], least: float, most: float, rows: int
 ) -> np.ndarray | None:
-    """Every mix of levels in which the columns `parts` sum to between two ends; None if there are over `rows`."""
+    """Every mix of levels whose columns `parts` sum to between two ends; None if there are over `rows`."""
     grid = np.zeros((1, 0))
     for i, own in enumerate(levels):
         start, stop = np.zeros(len(grid), int), np.full(len(grid), len(own))

@@ -24,7 +24,7 @@ def phases_of(label: str) -> tuple[str, ...]:
 
 
 def join_phases(phases: Iterable[str]) -> str:
-    """The canonical label of a set of phases. It has spaces where a plus could be taken for part of a name."""
+    """The canonical label of a set of phases. It has spaces where a plus could pass for part of a name."""
     names = sorted(phases, key=lambda name: (name.casefold(), name))
     return (" + " if INNER_PLUS.search("+".join(names)) else "+").join(names)
 

@@ -11,7 +11,7 @@ from jaxphase.samples.options import Names, split_names
 
 
 def spans_decades(values: np.ndarray) -> bool:
-    """Whether `values` cover two decades or more, and lie far more evenly on a log scale than a linear one."""
+    """Whether `values` cover two decades or more, and lie far more evenly on a log than a linear scale."""
     positive = values[values > 0]
     if len(positive) < 3 or values.min() < 0 or positive.max() < 99.9 * positive.min():
         return False
@@ -41,7 +41,8 @@ def with_scales(
         is_free = i >= axes.parts or (axes.columns[i] is not None and values.max(initial=0) <= 0.5)
         if i in asked and not (values.min(initial=0) == 0 < values.max(initial=0)):
             raise InputError(
-                f"--log {name} needs values above zero, and none below. Give it a --range, or leave out --log."
+                f"--log {name} needs values above zero, and none below. "
+                "Give it a --range, or leave out --log."
             )
         if i in asked or (i not in refused and is_free and spans_decades(points[:, i]) and values.min() >= 0):
             # Zero, as in a blank run, lies about half a decade below the least other value.

@@ -60,6 +60,11 @@ def amount(unit: str) -> Amount | None:
     return Amount("vol", "") if unit == "vol" else match and Amount.matched(match)
 
 
+def whole(unit: str) -> float:
+    """What a whole composition comes to in an amount's unit: 100 in `wt%`, and 1 if it states no share."""
+    return WHOLES.get(found.share, 1.0) if (found := amount(unit)) else 1.0
+
+
 @lru_cache(maxsize=1024)
 def respell(text: str) -> str:
     """One spelling for each unit that has many: `at%`, `°C`, `GPa`. Any other is left as it is."""

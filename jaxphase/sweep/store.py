@@ -35,7 +35,7 @@ def save_chunk(folder: Path, stamp: str, rows: np.ndarray, leaves: Sequence[np.n
 
 
 def load_chunks(folder: Path, stamp: str | None) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
-    """The rows and results of each saved chunk. A chunk with another stamp is refused, unless that is None."""
+    """The rows and results of each saved chunk. One with another stamp is refused, unless that is None."""
     for path in sorted(folder.glob("chunk-*.npz")):
         try:
             with np.load(path) as chunk:
@@ -46,7 +46,7 @@ def load_chunks(folder: Path, stamp: str | None) -> Iterator[tuple[np.ndarray, l
         if stamp is not None and made_with != stamp:
             raise InputError(
                 f"{path} was made with other settings: the function, cells, data, precision or JAX version "
-                f"differ. If only a version has changed, give adopt=True. If not, choose another folder, or delete "
-                f"{folder} to start again."
+                f"differ. If only a version has changed, give adopt=True. If not, choose another "
+                f"folder, or delete {folder} to start again."
             )
         yield rows, leaves

@@ -11,9 +11,9 @@ MISSING = frozenset(
 )
 # Ways to say that a measurement has not been made.
 _NOT_YET = re.compile(
-    r"n\.? ?[dm]\.?|n/[dm]|tb[adc]|t\.b\.[adc]\.?|to ?-?do|\?+|\.{2,}|…|missing|unknown|planned|no (data|results?|value)"
-    r"|(not[ _-](yet[ _])?|un|to be )(measured|determined|tested|analy[sz]ed|characteri[sz]ed|examined|made|done|run"
-    r"|available|applicable|known|checked)( yet)?|not yet",
+    r"n\.? ?[dm]\.?|n/[dm]|tb[adc]|t\.b\.[adc]\.?|to ?-?do|\?+|\.{2,}|…|missing|unknown|planned"
+    r"|no (data|results?|value)|(not[ _-](yet[ _])?|un|to be )(measured|determined|tested|analy[sz]ed"
+    r"|characteri[sz]ed|examined|made|done|run|available|applicable|known|checked)( yet)?|not yet",
     re.IGNORECASE,
 )
 SPREADSHEET_ERROR = re.compile(

@@ -178,9 +178,9 @@ def _symbols(
         else:
             names = ",".join([*(substance(table, c) for c in found), column, "X"])
             raise table.error(
-                f"this could be {elements()[element]} or {_QUANTITIES[element]}. For {elements()[element]}, head it "
-                f"'{column} (at%)' or '{column} (wt%)', or give --components {names}. For {_QUANTITIES[element]}, "
-                f"give --conditions {column}.",
+                f"this could be {elements()[element]} or {_QUANTITIES[element]}. "
+                f"For {elements()[element]}, head it '{column} (at%)' or '{column} (wt%)', or give "
+                f"--components {names}. For {_QUANTITIES[element]}, give --conditions {column}.",
                 column=column,
             )
         if is_element:

@@ -136,8 +136,9 @@ class Amounts:
         # In percent, the other table's amounts are about as large as these, or about a hundred times so.
         if 12 < theirs / largest < 25:
             raise self.table.error(
-                f"{' and '.join(self.columns)} could be fractions, or percent as in {other.table.name}. Write "
-                f"the unit in the header, as in '{self.columns[0]} (at%)' or '{self.columns[0]} (fraction)'."
+                f"{' and '.join(self.columns)} could be fractions, or percent as in {other.table.name}. "
+                "Write the unit in the header, as in "
+                f"'{self.columns[0]} (at%)' or '{self.columns[0]} (fraction)'."
             )
         return 100.0 if theirs / largest <= 12 else 1.0
 
@@ -145,12 +146,13 @@ class Amounts:
         bases = {own.basis for own in self.stated} - {""}
         if len(bases) > 1:
             raise self.table.error(
-                f"{', '.join(self.columns)} mix atomic, weight or volume units. Use one, or pick with --components."
+                f"{', '.join(self.columns)} mix atomic, weight or volume units. "
+                "Use one, or pick with --components."
             )
         return [str(units.Amount(max(bases, default=""), share)) for share in self.shares(total)]
 
     def fractions(self, total: float, balance: bool, scaled: bool = True) -> tuple[np.ndarray, list[str]]:
-        """Each row's checked composition, with the `balance` last if there is one, and notes on the reading."""
+        """Each row's checked composition, with the `balance` last if there is one, and notes on it."""
         table, columns, values = self.table, self.columns, self.in_total(total)
         if (values < 0).any():
             column, row = np.argwhere(values < 0)[0]

@@ -64,21 +64,26 @@ _SUFFIX = re.compile(
 )
 _PLAIN_UNIT = re.compile(r"h|hrs?|hours|min|s|sec|days|[mμµun]?M|[mk]?g|[mμµun]m|k?Oe|m?T|k?V")
 _SERIAL = re.compile(
-    r"unnamed.*|column \d+|#|n[or]\.?|number|index|row|actions|seed|name|code|(sample|run|entry|exp|experiment"
-    r"|specimen|alloy|batch|heat|lot|ingot|couple)?[ _]?(id|n[or]\.?|number|name|code|#)?",
+    r"unnamed.*|column \d+|#|n[or]\.?|number|index|row|actions|seed|name|code|(sample|run|entry|exp"
+    r"|experiment|specimen|alloy|batch|heat|lot|ingot|couple)?[ _]?(id|n[or]\.?|number|name|code|#)?",
     re.IGNORECASE,
 )
 _LABEL = re.compile(
-    r"phases?(\(s\))?|phase[ _]?\d|(main|major|minor|primary|secondary|second|third|\d(st|nd|rd|th))[ _]phases?",
+    r"phases?(\(s\))?|phase[ _]?\d"
+    r"|(main|major|minor|primary|secondary|second|third|\d(st|nd|rd|th))[ _]phases?",
     re.IGNORECASE,
 )
 _TEMPERATURE = re.compile(
     r"(?i:t|temp\.?)|(?:T|Temp)[_ -]\w[\w .-]*|.*(?<![a-zA-Z])(?i:temp|temperatur[ea]?)(?![a-z]).*"
 )
-_ASIDE = r"err(or)?s?|sd|std|stdev|e\.?s\.?d|dev(iation)?|unc(ertainty)?|σ|±|notes?|comments?|remarks?|date|year|stamp|doi"
+_ASIDE = (
+    r"err(or)?s?|sd|std|stdev|e\.?s\.?d|dev(iation)?|unc(ertainty)?|σ|±"
+    r"|notes?|comments?|remarks?|date|year|stamp|doi"
+)
 _RESULT = _words(
-    rf"^(?:{_ASIDE})|(?:{_ASIDE})\.?$|hardness|h[vb]\d*$|hrc|(tensile|yield)[ _]strength|uts|modulus|elongation|porosity"
-    r"|probability|predicted|lattice|rwp|gof|^(total|sum|yield|strength|conversion|ref|reference|sigma)$"
+    rf"^(?:{_ASIDE})|(?:{_ASIDE})\.?$|hardness|h[vb]\d*$|hrc|(tensile|yield)[ _]strength|uts|modulus"
+    r"|elongation|porosity|probability|predicted|lattice|rwp|gof"
+    r"|^(total|sum|yield|strength|conversion|ref|reference|sigma)$"
 )
 # A temperature or an amount with one of these in its name was measured, not set.
 _OUTCOME = _words(
@@ -159,13 +164,13 @@ def _split_unit(text: str) -> tuple[str, str]:
         return text.replace("%", "", 1), "%"
     matches = [m for m in units.AMOUNT.finditer(text.replace("_", " ")) if m[0].lower() != "at" or m.start()]
     if matches:
-        match = max(matches, key=lambda found: bool(units.Amount.matched(found).basis))
-        name = text[: match.start()] + text[match.end() :]
+        best = max(matches, key=lambda found: bool(units.Amount.matched(found).basis))
+        name = text[: best.start()] + text[best.end() :]
         name = re.sub(r"[(\[][ ,%]*[)\]]|\((?=[^)]*$)|,\s*(?=\))|(?<=\()\s*,", "", name).strip(" _,/:-")
-        unit = units.Amount.matched(match)
-        if others := [units.Amount.matched(m).share for m in matches if m is not match]:
-            unit = unit._replace(share=others[0] or unit.share)
-        return name, str(unit)
+        amount = units.Amount.matched(best)
+        if others := [units.Amount.matched(m).share for m in matches if m is not best]:
+            amount = amount._replace(share=others[0] or amount.share)
+        return name, str(amount)
     if _PREFIXED.fullmatch(text) and not is_unit(text[1:].strip(" _()[]")) or elements_in(text):
         return text, ""
     if (match := _BRACKETS.fullmatch(text)) and not (
@@ -177,14 +182,10 @@ def _split_unit(text: str) -> tuple[str, str]:
         is_degree = unit in units.DEGREES and (
             _TEMPERATURE.fullmatch(match["name"]) or not match["unit"].isalpha()
         )
+        is_known = is_degree or units.is_pressure(unit) or _PLAIN_UNIT.fullmatch(unit)
         # T_c is a Curie point, and T_C is in Celsius.
-        if (
-            (is_degree and text not in ("T_c", "T_f"))
-            or units.is_pressure(unit)
-            or _PLAIN_UNIT.fullmatch(unit)
-        ):
-            if not re.fullmatch("T_[a-z]", text):
-                return match["name"], unit
+        if is_known and not re.fullmatch("T_[a-z]", text):
+            return match["name"], unit
     return text, ""
 
 
@@ -195,8 +196,7 @@ def _as_amount(text: str, name: str, unit: str) -> Header | None:
     bare = _FILLER.sub("", _VARIANT.sub("", name))
     bare = re.sub(r"[(\[][ ,]*[)\]]", "", tidy(bare)).strip(" _,/:-")
     if match := re.fullmatch(r"phase[ _](.+)", bare, re.IGNORECASE):
-        inner = parse_header(match[1])
-        return Header(text, name, unit, Kind.IN_PHASE, inner.substance or match[1])
+        return Header(text, name, unit, Kind.IN_PHASE, parse_header(match[1]).substance or match[1])
     marked = False
     if match := _PREFIXED.fullmatch(bare):
         inner, by_weight = match["a"] or match["b"] or match["c"], match["prefix"] in "wW"

@@ -17,7 +17,8 @@ from jaxphase.tables.table import Table
 MAX_FIELDS = 128
 
 _STATUS = re.compile(
-    r"[(\[]?(?:(?P<pending>pending|running|in progress|ongoing|queued|waiting|in furnace)|failed)(?![\w+]| \+).*",
+    r"[(\[]?(?:(?P<pending>pending|running|in progress|ongoing|queued|waiting|in furnace)|failed)"
+    r"(?![\w+]| \+).*",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]\d+)?")
@@ -96,7 +97,8 @@ def read_labels(table: Table, columns: list[str]) -> Labels:
         if status[code] == CANDIDATE and text.capitalize() in votes.keys() & elements().keys():
             raise refuse(
                 code,
-                f"could be {text.capitalize()} or 'not measured'. Write {text.capitalize()}, or leave it empty",
+                f"could be {text.capitalize()} or 'not measured'. "
+                f"Write {text.capitalize()}, or leave it empty",
             )
     ranked = sorted(votes, key=lambda name: (votes[name], -len(name), name.isupper(), name))
     spelling = {identity(name): name for name in ranked}
@@ -133,7 +135,7 @@ def read_labels(table: Table, columns: list[str]) -> Labels:
 
 
 def _is_blank(text: str, beside: bool = False) -> bool:
-    """`Na` and `Nd` are elements, and `none` is a class of its own unless it stands `beside` another phase."""
+    """`Na` and `Nd` are elements, and `none` is its own class unless it stands `beside` another phase."""
     text = cells.tidy(text)
     return (
         (cells.is_blank(text) or text in cells.DASHES)

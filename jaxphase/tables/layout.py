@@ -88,7 +88,7 @@ def _header_row(head: list[list[str]], columns: set[int]) -> int | None:
     found, names, full = None, None, 0
     for i, row in enumerate(head):
         if is_data(row):
-            # Settings in a preamble may look like data. A later header wins until three rows running are full.
+            # A preamble's settings may look like data. A later header wins until three rows running are full.
             if found is None or (
                 names is not None and names > found and len(columns) > 1 and covers(head[names])
             ):
@@ -97,7 +97,7 @@ def _header_row(head: list[list[str]], columns: set[int]) -> int | None:
             if full > 2 and found >= 0 and covers(head[found]):
                 break
         elif not _numeric(row) & columns and (_filled(row) > 1 or (i and _is_units(row))):
-            # Names have no numbers where the data has them. A repeat is no new header, nor a half-filled sample.
+            # Names have no numbers where the data has them. A repeat or a half-filled sample is no header.
             is_repeat = found is not None and row == head[found]
             is_sample = (
                 names == i - 1 and covers(head[i - 1]) and not any(row[j] for j in columns if j < len(row))
@@ -200,6 +200,6 @@ def _check_widths(body: list[Row], width: int, name: str, delimiter: str) -> Non
             )
         if delimiter == " " and len(row) < width and (len(row) < width - 1 or cells.is_word(row[-1])):
             raise InputError(
-                f"{name}, row {line}: it has {len(row)} cells under {width} names, and spaces do not show which "
-                "is empty. Separate columns with commas, semicolons or tabs."
+                f"{name}, row {line}: it has {len(row)} cells under {width} names, and spaces do not show "
+                "which is empty. Separate columns with commas, semicolons or tabs."
             )

@@ -21,13 +21,14 @@ _SHARE = re.compile(
     re.IGNORECASE,
 )
 _HOW_MUCH = (
-    r"traces?|tr\.?|minor(?:ity)?|major(?:ity)?|main(?:ly)?|mostly|some|(?:very |a )?little|few|weak|strong|faint|only"
-    r"|small|impurity|impurities|residual|matrix|primary|secondary|precipitates?|ppts?\.?|dominant|pure"
+    r"traces?|tr\.?|minor(?:ity)?|major(?:ity)?|main(?:ly)?|mostly|some|(?:very |a )?little|few|weak"
+    r"|strong|faint|only|small|impurity|impurities|residual|matrix|primary|secondary|precipitates?|ppts?\.?|dominant|pure"
     r"|single[ -]phase|possibl[ey]|probabl[ey]"
 )
 _SOLUTION = r"ss|s\.s\.?|solid[ -]solutions?"
 _QUALIFIER = re.compile(
-    rf"\s*[(\[](?:(?:{_HOW_MUCH}|{_SOLUTION}|\?)(?: amounts?| phase)?(?:,? )?)+[)\]]|\s*\((?:no|without) [^()]*\)"
+    rf"\s*[(\[](?:(?:{_HOW_MUCH}|{_SOLUTION}|\?)(?: amounts?| phase)?(?:,? )?)+[)\]]"
+    r"|\s*\((?:no|without) [^()]*\)"
     rf"|^(?:(?:{_HOW_MUCH})(?: amounts?)?(?: of)?\s+)+(?!phase$)|(?:[\s_-]+(?:{_HOW_MUCH}|{_SOLUTION}))+$"
     r"|(?:(?<=[)\dα-ω])|(?<=[fb]cc)|(?<=hcp))ss$|(?<=\S)\s*[?*]+$",
     re.IGNORECASE,
@@ -102,11 +103,11 @@ def _pieces(text: str, known: Collection[str]) -> list[str]:
         return identity(_QUALIFIER.sub("", name)) in known
 
     slashed = re.split(f"/{_OUTSIDE}", text)
-    if len(slashed) > 1 and not _SPACE_GROUP.match(text) and not re.search(r"\d/\d(?!\d*[A-Z])", text):
-        if any(map(is_phase, slashed)) or all(
-            STRUCTURE.fullmatch(p) or len(elements_in(p)) > 1 for p in slashed
-        ):
-            return list(map(str.strip, slashed))
+    is_list = len(slashed) > 1 and not (_SPACE_GROUP.match(text) or re.search(r"\d/\d(?!\d*[A-Z])", text))
+    if is_list and (
+        any(map(is_phase, slashed)) or all(STRUCTURE.fullmatch(p) or len(elements_in(p)) > 1 for p in slashed)
+    ):
+        return list(map(str.strip, slashed))
     words = text.split()
     return words if len(words) > 1 and all(map(is_phase, words)) else [text]
 

@@ -16,12 +16,16 @@ from jaxphase.tables.roles import Columns, map_roles
 from jaxphase.tables.table import Table
 
 # An element, and perhaps its reference state: `a(Ag:Fcc[*])`, `ACR(AG,FCC_A1)`, `a-Ag_fcc(s)`.
-_NAME = r"[ _(\[-]+(?:of )?(?:component )?(?P<name>[^\W_]+)(?P<state>[:,@][^)]*|_(?!\S*mol|m?eV)\w+(?:\(\w+\))?|\((?![^)]*(?:mol|eV|J))\w+\))?[)\]]?"
+_NAME = (
+    r"[ _(\[-]+(?:of )?(?:component )?(?P<name>[^\W_]+)"
+    r"(?P<state>[:,@][^)]*|_(?!\S*mol|m?eV)\w+(?:\(\w+\))?|\((?![^)]*(?:mol|eV|J))\w+\))?[)\]]?"
+)
 _ACTIVITY = r"(?:a|acr?|act|activity)"
 _POTENTIAL = r"(?:mur?|[μµ]|chem(?:ical)?[ ._]*pot(?:ential)?\.?)"
 _UNIT = r"(?:[ _,]*[(\[]?(?P<unit>(?<=[ _,(\[])[^)\]]*)[)\]]?)?"
 _HEADERS = {
-    "derivative": rf"[d∂]?(?:{_ACTIVITY}|{_POTENTIAL})[ _(\[]+(?P<name>[^\W_]+)[)\]]? ?[/_.] ?[d∂]?x[ _(\[]+(?P<by>[^\W_]+)[)\]]?",
+    "derivative": rf"[d∂]?(?:{_ACTIVITY}|{_POTENTIAL})[ _(\[]+(?P<name>[^\W_]+)[)\]]?"
+    r" ?[/_.] ?[d∂]?x[ _(\[]+(?P<by>[^\W_]+)[)\]]?",
     "logarithm": rf"(?P<base>ln|log10|lg|log)[ _(]*{_ACTIVITY}{_NAME}\)?",
     "potential": _POTENTIAL + _NAME + _UNIT,
     "activity": _ACTIVITY + _NAME + _UNIT,

@@ -84,9 +84,9 @@ def read_campaign(
     ours, others = (
         Amounts(*own) if roles.parts else None for own in ((table, roles.amounts), (pool, theirs.amounts))
     )
-    if ours and others and None not in (*roles.parts.values(), *theirs.parts.values()):
-        if not (ours.closes() and others.closes()):
-            roles, theirs = (replace(own, parts=own.parts | {BALANCE: None}) for own in (roles, theirs))
+    has_balance = None in (*roles.parts.values(), *theirs.parts.values())
+    if ours and others and not has_balance and not (ours.closes() and others.closes()):
+        roles, theirs = (replace(own, parts=own.parts | {BALANCE: None}) for own in (roles, theirs))
     samples, listed = read_samples(table, roles, others), _listed(pool, theirs, ours)
     _check_units(samples.axes, listed.axes, table, pool)
     return samples, replace(listed, axes=replace(listed.axes, space=samples.axes.space))
@@ -110,7 +110,7 @@ def read_diagram(source: Source, options: Columns, regions: bool = True) -> Samp
 def read_section(
     table: Table, column: str, components: Names, fixed: Settings, ignore: Names
 ) -> tuple[Samples, np.ndarray]:
-    """A table's whole compositions, with the `fixed` elements that have no column, and the values of `column`."""
+    """A table's whole compositions, with the `fixed` elements that have no column; and `column`'s values."""
     amounts = {name.capitalize(): amount for name, amount in assignments(fixed, "--fixed")}
     if clash := next(filter(table.find, amounts), None):
         raise table.error(f"{clash} has a column already. Leave it out of --fixed.")
@@ -237,9 +237,7 @@ def _record(
         if (balance or roles.other_parts) and None not in parts.values():
             parts[_balance_name(table, list(parts))] = None
         rest = np.maximum(1 - sum(read[column][0] for column in roles.amounts), 0).round(12)
-        usual = min(
-            (unit for _, unit in read.values()), key=lambda unit: units.WHOLES[units.amount(unit).share]
-        )  # type: ignore[union-attr]
+        usual = min((unit for _, unit in read.values()), key=units.whole)
         for column in parts.values():
             values, unit = read[column] if column else (rest, usual)
             columns.append(values)
@@ -284,8 +282,8 @@ def _condition(table: Table, column: str, is_temperature: bool, notes: list[str]
         raise table.error(f"this is below absolute zero. {remedy}.", int((kelvin < 0).argmax()), column)
     if not unit and 0 < kelvin.max(initial=0) < 273:
         notes.append(
-            f"{column!r} is read as a temperature, of at most {kelvin.max():g} K. If it is in Celsius, head it "
-            f"'T (°C)'; if it is no temperature, give --ignore {column}."
+            f"{column!r} is read as a temperature, of at most {kelvin.max():g} K. If it is in Celsius, "
+            f"head it 'T (°C)'; if it is no temperature, give --ignore {column}."
         )
     return kelvin if unit in ("", "K") else units.significant(kelvin, 12), unit or "K"
 

@@ -87,8 +87,9 @@ def map_roles(table: Table, options: Columns, labelled: bool = True) -> Roles:
         conditions += plain if len(plain) <= MAX_AXES else []
     if not parts and (not conditions or (is_per_phase and not named)):
         raise table.error(
-            "no column holds the alloys' overall composition, headed by an element, a formula or x_NAME. Name the axes with "
-            f"--components (parts of a whole) or --conditions (other numbers), from: {table.listing()}."
+            "no column holds the alloys' overall composition, headed by an element, a formula or x_NAME. "
+            "Name the axes with --components (parts of a whole) or --conditions (other numbers), "
+            f"from: {table.listing()}."
         )
     conditions = [table.single(column) for column in table.columns if column in conditions]
     _check_size(table, len(parts), len(conditions))

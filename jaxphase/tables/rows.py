@@ -113,7 +113,8 @@ def _first_rows(
         if head is not None and counts[row] and counts[head]:
             given = ~np.isnan(coordinates[row])
             is_same = (coordinates[row] == coordinates[head])[given].all()
-            # Rows that repeat a place are phases of one sample, unless they are whole labels: then it was measured again.
+            # Rows that repeat a place are phases of one sample, unless they are whole labels:
+            # then it was measured again.
             is_phase = counts[row] == counts[head] == 1 and (named[row] or partial[head])
             if is_same and (is_phase or not placed[row]):
                 first[row] = head

@@ -42,7 +42,8 @@ def _marked(series: pd.Series, frame: pd.DataFrame, names_rows: bool) -> np.ndar
     sure, maybe = (np.array([bool(kind.fullmatch(word)) for word in words], bool) for kind in (_SURE, _MAYBE))
     for low, high in np.flatnonzero(np.diff(sure | maybe, prepend=False, append=False)).reshape(-1, 2):
         rows = slice(start + low, start + high)
-        # At the end, a word that no row above has is no class or name; nor is a row a sample with no other text.
+        # At the end, a word that no row above has is no class or name; nor is a row a sample
+        # with no other text.
         is_last = (
             high == len(words)
             and start + low > 0

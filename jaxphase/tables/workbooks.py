@@ -24,11 +24,12 @@ def read_sheet(
 ) -> list[list[str]]:
     """The rows of the named sheet, or of the only one that holds a table."""
     try:
-        if zipfile.is_zipfile(io.BytesIO(content)):
-            if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_UNPACKED:
-                raise InputError(
-                    f"{name}: unpacked, it is over the limit of {MAX_UNPACKED // 10**6} MB. Save it as CSV."
-                )
+        file = io.BytesIO(content)
+        parts = zipfile.ZipFile(file).infolist() if zipfile.is_zipfile(file) else []
+        if sum(part.file_size for part in parts) > MAX_UNPACKED:
+            raise InputError(
+                f"{name}: unpacked, it is over the limit of {MAX_UNPACKED // 10**6} MB. Save it as CSV."
+            )
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         title = _choose(book, wanted, name)
         sheet = book.get_sheet_by_name(title, load_merged_cells=suffix in (".xlsx", ".xlsm", ".xls"))
@@ -83,7 +84,7 @@ def _choose(book: Any, wanted: str | None, name: str) -> str:
 
 
 def _percent_cells(content: bytes, title: str, height: int) -> Iterator[tuple[int, int]]:
-    """The cells that Excel shows as a hundred times their value. Its slower reader runs only if there are any."""
+    """The cells that Excel shows as a hundred times their value. The slower reader runs only for them."""
     archive = zipfile.ZipFile(io.BytesIO(content))
     styles = b"".join(archive.read(part) for part in archive.namelist() if part.endswith("styles.xml"))
     if not re.search(rb'numFmtId="(9|10)"|formatCode="[^"]*%', styles):

@@ -45,7 +45,7 @@ def find_boundary(
         row = bad.argmax()
         raise InputError(f"Position {row} has x = {along[row]} and y = {response[row]}. Give finite numbers.")
     check_count("batch", batch, 0, MAX_BATCH)
-    check_goal(goal, batch)
+    check_goal(goal)
     if np.isnan(response).all():
         raise InputError("There are too few measured values of y. Measure at least 4.")
     ends = np.array([along.min(initial=np.inf), along.max(initial=-np.inf)])

@@ -48,7 +48,7 @@ def fit_boundaries(
     column to (centre, standard deviation). The other keywords are the flags of `jaxphase boundary`.
     """
     check_count("batch", batch, 0, MAX_BATCH)
-    check_goal(goal, batch)
+    check_goal(goal)
     constraints, search = Constraints(range, step, log, linear), Method(method, min_leaf, depth, seed)
 
     sheet = read_table(table)

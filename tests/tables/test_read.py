@@ -59,7 +59,9 @@ FORMS = {
     "summaries": CLEAN.replace("100,", "Mean,25,55,1025,\nSD,7,20,247,\n100,").encode()
     + b"Min,0,0,850,\nMax,30,90,1200,\n",
     "twin headers": "".join(f"{line},{line.split(',')[3]}\n" for line in CLEAN.splitlines()).encode(),
-    "names of elements": f"Mole percent Gold,silver at%,germanium content (at%),Anneal (°C),Phase(s)\n{BODY}".encode(),
+    "names of elements": (
+        f"Mole percent Gold,silver at%,germanium content (at%),Anneal (°C),Phase(s)\n{BODY}".encode()
+    ),
     "measured only": f"Au EDS (at%),Ag (EDS) at%,Ge_meas,T_anneal_degC,phases\n{BODY}".encode(),
     "units in cells": (
         "Au,Ag,Ge,T,phases\n10.5%,20%,69.5%,1200 °C,FCC+Liquid\n30%,30%,40%,850.5 °C,Liquid\n"
@@ -193,7 +195,8 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
 def test_an_open_document_sheet_is_read_as_it_is_shown(tmp_path):
     def cell(value, kind="string", more=""):
         number = f'office:value="{value}"' * (kind != "string")
-        return f'<table:table-cell office:value-type="{kind}" {number} {more}><text:p>{value}</text:p></table:table-cell>'
+        start = f'<table:table-cell office:value-type="{kind}" {number} {more}>'
+        return f"{start}<text:p>{value}</text:p></table:table-cell>"
 
     rows = [
         cell("Ni (at%)") + cell("phases"),
