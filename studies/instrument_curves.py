@@ -117,6 +117,7 @@ KEPT_ASIDE: dict[str, Callable[[float, Random], Shape]] = {
 SMOOTH: dict[str, Callable[[np.ndarray, Random], np.ndarray]] = {
     "flat": lambda x, r: 0 * x,
     "line": lambda x, r: x,
+    "faint slope": lambda x, r: 0.05 * x,
     "parabola": lambda x, r: 2 * (x - r.uniform()) ** 2,
     "wave": lambda x, r: np.sin(r.uniform(3, 14) * x + r.uniform(0, 6)) / 2,
     "Arrhenius": lambda x, r: np.exp(r.uniform(4, 15) * (1 - 1.8 / (1 + 0.8 * x))),

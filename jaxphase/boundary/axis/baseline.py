@@ -18,19 +18,19 @@ from jaxphase.boundary.axis.bins import Bins
 # (the sd of the linear term, size, order, power, prior weight alone, prior weight beside a transition)
 CURVES = np.array(
     [
-        (0.05, 0.0, 1.0, 1.0, 0.15, 0.36),  # flat
-        (1.2, 0.0, 1.0, 1.0, 0.17, 0.30),  # straight
-        (1.2, 0.3, 0.5, 1.0, 0.10, 0.10),  # slightly bowed
-        (1.2, 3.0, 0.6, 1.0, 0.16, 0.03),  # a parabola
-        (1.2, 1.5, 1.3, 1.0, 0.13, 0.02),  # an exponential
-        (1.2, 0.7, 2.8, 1.0, 0.04, 0.01),
-        (0.4, 0.3, 3.0, 2.0, 0.03, 0.07),  # wandering about one level
-        (0.4, 0.2, 6.0, 2.0, 0.02, 0.07),
-        (0.7, 0.8, 3.5, 2.0, 0.08, 0.01),  # waves
-        (0.7, 0.7, 6.0, 2.0, 0.07, 0.015),
-        (0.5, 0.5, 10.0, 2.0, 0.035, 0.005),
-        (0.5, 0.4, 18.0, 2.0, 0.01, 0.002),
-        (0.5, 0.0, 1.0, 1.0, 0.005, 0.008),
+        (0.05, 0.0, 1.0, 1.0, 0.30, 0.52),  # flat
+        (1.5, 0.0, 1.0, 1.0, 0.08, 0.25),  # straight
+        (1.5, 0.3, 0.5, 1.0, 0.04, 0.07),  # slightly bowed
+        (1.5, 5.0, 0.6, 1.0, 0.10, 0.02),  # a parabola
+        (1.5, 1.5, 1.3, 1.0, 0.12, 0.012),  # an exponential
+        (1.2, 0.7, 2.8, 1.0, 0.04, 0.006),
+        (0.4, 0.3, 3.0, 2.0, 0.01, 0.045),  # wandering about one level
+        (0.4, 0.2, 6.0, 2.0, 0.005, 0.05),
+        (1.0, 0.9, 3.5, 2.0, 0.13, 0.007),  # waves
+        (0.7, 0.7, 6.0, 2.0, 0.11, 0.012),
+        (0.5, 0.5, 10.0, 2.0, 0.05, 0.003),
+        (0.5, 0.4, 18.0, 2.0, 0.01, 0.001),
+        (0.5, 0.0, 1.0, 1.0, 0.005, 0.004),
     ]
 )
 # Over the rough noise level: (the sd of white noise, those of noise that fades over each of `FADES`, weight)

@@ -18,7 +18,7 @@ from jaxphase.boundary.tracing import namespace
 
 CLOSE = 30  # the edges of cells that are placed about the transition in view
 STEEP_END = 0.1  # the prior odds that the baseline steepens into one end, as a root or a saturation does
-ODDS, BEND = 1.2, 0.25
+ODDS, BEND = 1.7, 0.15
 SPIKE = 3.0  # a peak that fewer sites than this lie on is a stray
 ALL_WIDTHS = np.log(np.stack([TABLE.least, TABLE.most], axis=1))
 _ROWS = Kind._make(column[ROW_KIND, None] for column in TABLE)

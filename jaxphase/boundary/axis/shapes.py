@@ -27,7 +27,7 @@ class Kind(NamedTuple):
 
 
 KINDS = (
-    Kind(8, 0.44, 0.65, 0.008, 0.7, 0.24, 1.8, 3.0, 0.3),  # a logistic step; and a change of slope
+    Kind(8, 0.46, 0.7, 0.008, 0.7, 0.24, 1.8, 3.0, 0.3),  # a logistic step; and a change of slope
     Kind(7, 0.22, 0.6, 0.02, 0.7, 0.28, 5.0, 8.0, 0.15),  # a softplus; and a change of curvature
     Kind(7, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.7, 0.3),  # the step's derivative; and a shift of the baseline
     Kind(6, 0.16, 0.0, 0.06, 0.7, 0.70, 2.0, 4.0, 0.4),  # two kinks; and a difference of the outer slopes
