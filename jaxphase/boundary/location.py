@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.nn import logsumexp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
@@ -35,11 +36,11 @@ class Guesses(NamedTuple):
         """Whether a boundary at `location` agrees with any guess."""
         return self._widths_from(location).min() <= CONFLICT_WIDTHS
 
-    def without(self, location: Any) -> "Guesses":
-        """The guesses that are left when a boundary at `location` has used up the one that foretold it."""
-        xp = namespace(self)
-        used = (xp.arange(len(self.width)) == self._widths_from(location).argmin()) & self.foretell(location)
-        return self._replace(width=xp.where(used, 0, self.width))
+    def without(self, locations: Float[Any, " found"]) -> "Guesses":
+        """The guesses that are left when each boundary has used up the one that best foretold it."""
+        xp, apart = namespace(self, locations), self._widths_from(locations[:, None])
+        used = (np.arange(len(self.width)) == apart.argmin(1)[:, None]) & (apart <= CONFLICT_WIDTHS)
+        return self._replace(width=xp.where(used.any(0), 0, self.width))
 
 
 def as_guesses(prior: tuple[ArrayLike, ArrayLike] | None, dtype: jnp.dtype) -> Guesses:

@@ -5,6 +5,7 @@ are compiled, and every search and region of one size shares them.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import jax
@@ -15,7 +16,12 @@ lazy from scipy import special
 
 def namespace(*values: Any) -> Any:
     """`jax.numpy` if any array among `values` is JAX's, and otherwise `numpy`."""
-    return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(values)) else np
+    return jnp if any(map(_is_jax, map(type, jax.tree.leaves(values)))) else np
+
+
+@cache
+def _is_jax(kind: type) -> bool:
+    return issubclass(kind, jax.Array | jax.core.Tracer)
 
 
 def fetch[T](result: T) -> T:

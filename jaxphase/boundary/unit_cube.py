@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
@@ -44,7 +43,7 @@ class ScaledData:
         own = self.priors[self.priors[:, 0] == column, 1:]
         buffer = np.zeros((1 if len(self.priors) < 2 else MAX_GUESSES, 2))
         buffer[: len(own)] = own
-        return reduce(Guesses.without, found, Guesses(*buffer.T))
+        return Guesses(*buffer.T).without(np.array(found, float))
 
 
 def to_unit_cube(

@@ -94,4 +94,5 @@ def bin_noise(series: Series) -> Float[Any, ""]:
     used, size = bins.count > 0, series.mask.sum() / (bins.count > 0).sum()
     # A cubic follows a smooth curve more closely than a chord, but a jump spoils more of them.
     chord, cubic = (noise_level(pseudo_residuals(bins.x, bins.y, used, k) * size**0.5) for k in (1, 2))
-    return xp.where(used.sum() > 7, xp.minimum(chord, 1.3 * cubic), chord)
+    level = xp.where(used.sum() > 7, xp.minimum(chord, 1.3 * cubic), chord)
+    return xp.maximum(level, xp.sqrt(series.rounding))

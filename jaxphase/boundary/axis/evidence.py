@@ -130,7 +130,7 @@ def scan(
     def under(noise: Array) -> tuple[Bank, Array, Array]:
         own = bank(bins, noise, level, rounding, parts.reshape(-1, len(y)), is_known.ravel(), nuisance, unsure)
         z, (main, second) = own.transform @ y, (last @ own.transform.T)[..., None]
-        none = logsumexp(own.log_weight + ALONE * ~given.any() - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2))
+        none = logsumexp(own.log_weight + jnp.where(given.any(), np.logaddexp(ALONE - 0.7, 0), ALONE) - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2))
         return own, none, logsumexp(_weigh(own, z, main, second, last_kind, level).log_evidence)
 
     banks, none, again = jax.vmap(under)(bins.noise)

@@ -120,13 +120,13 @@ def lay_out(
     outside = xp.minimum(start, sites - stop)
     narrow = 1 / (1 + (width / _ROWS.narrow) ** 12) * xp.where(is_pair, 1, (room / (2 * half + 1e-9) - 0.4).clip(0, 0.5) * 2)
     flat = xp.where(_KIND == shapes.START, centre, 1 - centre)
-    narrow = xp.where(is_one_sided, (outside > 2) * (flat > 0.06), narrow)
+    narrow = xp.where(is_one_sided, (width == 0) | (outside > 2) & (flat > 0.06), narrow)
     narrow = xp.where(room < 0, 1, narrow)
     on_top = xp.interp(centre + half, bins.x, counted) - xp.interp(centre - half, bins.x, counted)
     is_spike = (_KIND == shapes.PEAK) & (on_top < SPIKE - 0.5)
     # Beside another boundary, one reading at an end cannot be told from a stray.
     at = below(centre)
-    is_lone = (xp.minimum(at, sites - at) == 1) & (_KIND <= shapes.KINK)
+    is_lone = (xp.minimum(at, sites - at) == 1) & (_KIND != shapes.PEAK)
     lone_cells = xp.where(is_lone[0], even, 0)
     side = xp.where(at == 1, (lone_cells * (at == 1)).sum(), (lone_cells * (at > 1)).sum())
 
@@ -134,11 +134,11 @@ def lay_out(
     reach = (found.width / 2 * ~shapes.is_one_sided(found.kind))[:, None]
     crowded = (abs(centre - found.centre[:, None]) < reach) | (abs(at - below(found.centre)[:, None]) < 2)
     is_free = ~(crowded & taken[:, None]).any(0)
-    odds = ODDS * weight[:, None] * is_free * (~is_pair | (outside > 1))
+    odds = ODDS * weight[:, None] * is_free * (~is_pair | (outside > 1) & (stop - start > 1))
     boundary = odds * place * narrow * ~is_spike * ~(is_lone & taken.any())
     boundary = boundary * xp.where(taken.any() & ~(guesses.width > 0).any(), FURTHER, 1)
     cell = np.arange(len(centre))
     is_end = (_KIND == shapes.START) & (cell == 0) | (_KIND == shapes.FINISH) & (cell == cell[-1])
-    bend = BEND * odds * even * (1 - narrow) * ~is_spike + STEEP_END * is_end * weight[:, None] / KINDS[shapes.START].weight
-    stray = odds * even * is_spike + STRAY_END * lone_cells / (side + 1e-9) * (np.arange(len(ROW_KIND)) == 0)[:, None]
+    bend = xp.where(_KIND == shapes.PEAK, 1, BEND) * odds * even * (1 - narrow) * ~is_spike + STEEP_END * is_end * (ROW_PLACE >= 0)[:, None] * ratio[:, None] / 3
+    stray = odds * even * is_spike * (stop > start) + STRAY_END * lone_cells / (side + 1e-9) * (np.arange(len(ROW_KIND)) == 0)[:, None]
     return Grid(lower, upper, widths, ratio, boundary, bend, stray)

@@ -63,8 +63,7 @@ def _turn(setting: _Setting, state: _State) -> Belief:
     found, here = state.beliefs.shape, state.slot == _SLOTS
     given, visited = state.live & ~here, here & (state.live | (state.scans > 0))
     taken = given & state.beliefs.is_boundary
-    for slot in _SLOTS:
-        guesses = guesses.without(xp.where(taken[slot], measured.to_unit(found.centre[slot]), np.inf))
+    guesses = guesses.without(xp.where(taken, measured.to_unit(found.centre), np.inf))
 
     guess = guesses.width.argmax()
     wide = View(0.5, 0.17, ALL_WIDTHS)

@@ -13,6 +13,7 @@ from jaxphase.boundary.response import NOISE_FLOOR, doubt
 from jaxphase.boundary.tracing import namespace, put, totals
 
 USUAL_SLOPE = 3.0  # in standard deviations of the response, over the unit interval
+FEW_READINGS = 3.0
 SHARED = 0.7  # the share of a reading's noise variance that its repeats are taken to have in common
 
 
@@ -26,8 +27,6 @@ class Series(NamedTuple):
     """One for a single reading; more for repeats, and less for a stray."""
     noise: Float[Any, "shapes n"]
     """Rival shapes of the noise's variance along the series, each about one."""
-    level: Float[Any, ""]
-    """A rough standard deviation of one site's noise."""
     rounding: Float[Any, ""]
     """The variance that the readings' last digit leaves, however many are averaged."""
 
@@ -81,5 +80,7 @@ def prepare(x: Float[Any, " n"], y: Float[Any, " n"], mask: Bool[Any, " n"]) -> 
     weight = xp.where(count > 1, 1 / (SHARED + (1 - SHARED) / count), count)
     sizes = pseudo_residuals(x, y, used)
     level = noise_level(sizes)
-    series = Series(x, y, used, weight * used, noise_shapes(y, used, sizes, level), level, digit)
+    # A few readings may agree exactly by chance, or on a constant side, and are not taken at their word.
+    digit = digit + (FEW_READINGS / used.sum()) ** 6
+    series = Series(x, y, used, weight * used, noise_shapes(y, used, sizes, level), digit)
     return series, put(xp.zeros_like(doubts), order, doubts)

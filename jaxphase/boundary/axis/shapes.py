@@ -28,12 +28,12 @@ class Kind(NamedTuple):
 
 KINDS = (
     Kind(8, 0.46, 0.7, 0.008, 0.7, 0.24, 1.8, 3.0, 0.3),  # a logistic step; and a change of slope
-    Kind(7, 0.22, 0.6, 0.02, 0.7, 0.28, 5.0, 8.0, 0.15),  # a softplus; and a change of curvature
-    Kind(7, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.7, 0.3),  # the step's derivative; and a shift of the baseline
+    Kind(7, 0.14, 0.4, 0.02, 0.7, 0.28, 5.0, 8.0, 0.15),  # a softplus; and a change of curvature
+    Kind(7, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.3, 0.3),  # the step's derivative; and a shift of the baseline
     Kind(6, 0.16, 0.0, 0.06, 0.7, 0.70, 2.0, 4.0, 0.4),  # two kinks; and a difference of the outer slopes
     Kind(4, 0.06, 0.0, 0.12, 0.5, 0.42, 2.0, 3.0, 0.4),  # two lines blended by a cubic; likewise
-    Kind(4, 0.01, 0.0, 0.03, 0.6, 9.0, 3.0, 2.0, 0.5),  # a kink into an exponential approach; and a slower one
-    Kind(4, 0.01, 0.0, 0.03, 0.6, 9.0, 3.0, 2.0, 0.5),  # the same towards lower x
+    Kind(5, 0.06, 0.8, 0.03, 0.6, 9.0, 3.0, 2.0, 0.3),  # a kink into an exponential approach; and a slower one
+    Kind(5, 0.06, 0.8, 0.03, 0.6, 9.0, 3.0, 2.0, 0.3),  # the same towards lower x
 )
 TABLE = Kind._make(np.array(column, np.float32) for column in zip(*KINDS, strict=True))
 # For each row of a scan: its kind, and its place among that kind's widths, or -1 for no width.
@@ -81,9 +81,12 @@ def parts(kind: int, d: Any, blur: Any, width: Any, skew: Any) -> tuple[Any, Any
         t = (d / xp.sqrt(width**2 / 4 + 5 * blur**2)).clip(-1, 1)
         rise = t * (3 - t * t) / 4
         return rise, d * rise
-    past = (_mean_abs(d, blur) + (d if kind == START else -d)) / (2 * width)
-    approach = 1 - xp.exp(-past)
-    return approach, xp.log(1 + 10 * past) / 2.4 - approach
+    # With no width, the line past the kink is straight.
+    past, is_straight = _mean_abs(d, blur) + (d if kind == START else -d), width < 1e-6
+    reach = past / (2 * width + 1e-9)
+    approach = 1 - xp.exp(-reach)
+    slower = xp.log(1 + 10 * reach) / 2.4 - approach
+    return xp.where(is_straight, past, approach), xp.where(is_straight, past**2, slower)
 
 
 def any_parts(kind: Any, d: Any, blur: Any, width: Any, skew: Any) -> Any:
