@@ -13,7 +13,7 @@ from jaxphase.boundary.tracing import namespace
 LEVEL = 0.9
 FLAT_SHARE = 0.05
 # (share, scale in stated widths). Databases often err by three or four widths.
-GUESS_ERRORS = ((0.6, 1.0), (0.4, 4.0))
+GUESS_ERRORS = ((0.5, 0.9), (0.5, 3.6))
 CONFLICT_WIDTHS = 3.0
 MAX_BOUNDARIES = 7
 # The prior odds of a boundary, and their factor for each further one over the whole range.

@@ -18,17 +18,17 @@ from jaxphase.boundary.axis.bins import Bins
 # (the sd of the linear term, size, order, power, prior weight alone, prior weight beside a transition)
 CURVES = np.array(
     [
-        (0.05, 0.0, 1.0, 1.0, 0.30, 0.52),  # flat
-        (1.5, 0.0, 1.0, 1.0, 0.08, 0.25),  # straight
-        (1.5, 0.3, 0.5, 1.0, 0.04, 0.07),  # slightly bowed
-        (1.5, 5.0, 0.6, 1.0, 0.10, 0.02),  # a parabola
+        (0.05, 0.0, 1.0, 1.0, 0.24, 0.52),  # flat
+        (1.5, 0.0, 1.0, 1.0, 0.13, 0.25),  # straight
+        (1.5, 0.3, 0.5, 1.0, 0.05, 0.07),  # slightly bowed
+        (1.5, 5.0, 0.6, 1.0, 0.14, 0.02),  # a parabola
         (1.5, 1.5, 1.3, 1.0, 0.12, 0.012),  # an exponential
         (1.2, 0.7, 2.8, 1.0, 0.04, 0.006),
         (0.4, 0.3, 3.0, 2.0, 0.02, 0.07),  # wandering about one level
         (0.4, 0.2, 6.0, 2.0, 0.01, 0.09),
-        (1.0, 0.9, 3.5, 2.0, 0.13, 0.007),  # waves
-        (0.7, 0.7, 6.0, 2.0, 0.11, 0.012),
-        (0.5, 0.5, 10.0, 2.0, 0.05, 0.003),
+        (1.0, 0.9, 3.5, 2.0, 0.12, 0.007),  # waves
+        (0.7, 0.7, 6.0, 2.0, 0.09, 0.012),
+        (0.5, 0.5, 10.0, 2.0, 0.04, 0.003),
         (0.5, 0.4, 18.0, 2.0, 0.01, 0.001),
         (0.5, 0.0, 1.0, 1.0, 0.005, 0.004),
     ]
@@ -42,8 +42,7 @@ NOISES = np.array(
         (0.4, 0.0, 2.5, 0.06),
     ]
 )
-# For each model of the bank, what turns its log weight beside a transition into that of a curve with none.
-ALONE = np.log(CURVES[:, -2] / CURVES[:, -1], dtype=np.float32).repeat(len(NOISES))
+BURIED = 0.2  # how much less likely a smooth trend is where the noise is as large as the response's spread
 FADES = (1.5, 6.0)  # in mean spacings of the bins
 # The last baseline is a random walk. It stands in for transitions that are not yet found.
 WALK = 1.2
@@ -64,6 +63,17 @@ class Bank(NamedTuple):
     dither: Float[Array, ""]
     """What the rounding of the readings adds to any sum of squares."""
     freedom: Float[Array, ""]
+
+
+def without_transition(level: Float[Array, ""], is_alone: Bool[Array, ""]) -> Float[Array, " models"]:
+    """What turns the bank's log weights into those of a curve with no further transition.
+
+    Beside a transition the baseline is usually plain. With none, it must account for the whole curve.
+    """
+    ratio = (CURVES[:, -2:-1] / CURVES[:, -1:]).astype(np.float32)
+    is_buried = (np.arange(len(CURVES)) > 0)[:, None] & (np.arange(len(NOISES)) == 0)
+    alone = ratio / (1 + is_buried * (1 / BURIED - 1) * level**4)
+    return jnp.log(jnp.where(is_alone, alone, 1 + ratio / 2)).ravel()
 
 
 def _basis(bins: Bins) -> Float[Array, "m m"]:

@@ -17,7 +17,8 @@ _LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 _SPREAD = (np.arange(1, DRAWS + 1) * np.array([[0.7548776662], [0.5698402910]])) % 1
 _OF_KIND = ROW_KIND == np.arange(len(KINDS))[:, None]
 RAMP_WIDTH = np.pi / 2  # of the ramp whose slope has the spread of a logistic step of width one
-TANGENT = 0.02  # how far two analysts' onsets differ, over the width
+LOPSIDED = 0.1  # how far the centres of two shapes that fit alike differ, over the half width and the skew
+TANGENT = 0.03  # how far two analysts' onsets differ, over the width
 
 
 class Belief(NamedTuple):
@@ -106,7 +107,7 @@ def believe(grid: Grid, view: View, scan: Scan, last: Shape, sites: Any) -> Beli
     jitter = 12**0.5 * (_SPREAD[::-1, ::-1] - 0.5)
     lean = (kind == shapes.PEAK) * 0.6 * (scan.best.skew + scan.skew_sd * jitter[0]) + 2 * TANGENT * jitter[1]
     width = width * ~shapes.is_one_sided(kind) * xp.where(is_sparse[row], RAMP_WIDTH, 1)
-    draws = centre + width / 2 * xp.stack([0 * lean, lean - 1, lean + 1])
+    draws = centre + width / 2 * xp.stack([LOPSIDED * scan.best.skew * jitter[1], lean - 1, lean + 1])
     kinds = _OF_KIND @ own.sum(1) / (own.sum() + 1e-30)
     shape = scan.best._replace(centre_sd=centre_sd, width_sd=width_sd)
     return Belief(shape, closer, is_settled, log_odds, is_pair, kinds, draws)

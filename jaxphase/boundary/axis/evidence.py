@@ -14,14 +14,14 @@ from jax.nn import logsumexp
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxphase.boundary.axis import shapes
-from jaxphase.boundary.axis.baseline import ALONE, FREEDOM, Bank, bank
+from jaxphase.boundary.axis.baseline import FREEDOM, Bank, bank, without_transition
 from jaxphase.boundary.axis.bins import Bins
 from jaxphase.boundary.axis.noise import SHAPE_PRIOR
 from jaxphase.boundary.axis.shapes import KINDS, PEAK, ROW_KIND, SCALE, STEP, TABLE
 
 SKEW = 0.25  # the prior standard deviation of a step's or a peak's skew
 DEPARTURE = 0.03  # and that of each of its other departures from its shape, over its height
-SMALL = 0.3  # the share of a size's prior that is normal; the rest is weighted by the size's square
+SMALL = 0.12  # the share of a size's prior that is normal; the rest is weighted by the size's square
 # No shape is trusted to remove more than all but this share of a sum of squares, which also hides rounding.
 MISFIT = 2e-5
 
@@ -130,7 +130,7 @@ def scan(
     def under(noise: Array) -> tuple[Bank, Array, Array]:
         own = bank(bins, noise, level, rounding, parts.reshape(-1, len(y)), is_known.ravel(), nuisance, unsure)
         z, (main, second) = own.transform @ y, (last @ own.transform.T)[..., None]
-        none = logsumexp(own.log_weight + jnp.where(given.any(), np.logaddexp(ALONE - 0.7, 0), ALONE) - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2))
+        none = logsumexp(own.log_weight + without_transition(level, ~given.any()) - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2))
         return own, none, logsumexp(_weigh(own, z, main, second, last_kind, level).log_evidence)
 
     banks, none, again = jax.vmap(under)(bins.noise)

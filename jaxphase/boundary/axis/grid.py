@@ -18,8 +18,8 @@ from jaxphase.boundary.tracing import namespace
 
 CLOSE = 30  # the edges of cells that are placed about the transition in view
 STEEP_END = 0.1  # the prior odds that the baseline steepens into one end, as a root or a saturation does
-ODDS, BEND = 1.7, 0.15
-SPIKE = 3.0  # a peak that fewer sites than this lie on is a stray
+ODDS, BEND = 1.0, 0.15
+SPIKE = 2.0  # a peak whose base spans fewer gaps between sites than this is a stray
 ALL_WIDTHS = np.log(np.stack([TABLE.least, TABLE.most], axis=1))
 _ROWS = Kind._make(column[ROW_KIND, None] for column in TABLE)
 _KIND = ROW_KIND[:, None]
@@ -123,7 +123,7 @@ def lay_out(
     narrow = xp.where(is_one_sided, (width == 0) | (outside > 2) & (flat > 0.06), narrow)
     narrow = xp.where(room < 0, 1, narrow)
     on_top = xp.interp(centre + half, bins.x, counted) - xp.interp(centre - half, bins.x, counted)
-    is_spike = (_KIND == shapes.PEAK) & (on_top < SPIKE - 0.5)
+    is_spike = (_KIND == shapes.PEAK) & (on_top < SPIKE)
     # Beside another boundary, one reading at an end cannot be told from a stray.
     at = below(centre)
     is_lone = (xp.minimum(at, sites - at) == 1) & (_KIND != shapes.PEAK)

@@ -78,7 +78,7 @@ def rounding(y: Float[Any, " n"], mask: Bool[Any, " n"]) -> Float[Any, ""]:
     top = y.max(where=mask, initial=-np.inf)
     steps = xp.diff(xp.sort(xp.where(mask, y, top)))
     quantum = xp.where(steps > 1e-6, steps, 10).min()
-    # A few exact plateaus are not rounding, whose levels follow each other by one digit.
-    is_rounded = xp.sum((steps > 1e-6) & (steps < 1.5 * quantum)) >= LEAST_DIGITS - 1
+    # A few exact plateaus are not rounding, which leaves many levels.
+    is_rounded = xp.sum(steps > 1e-6) >= LEAST_DIGITS - 1
     tied = xp.sum(inner & (xp.diff(y) == 0)) / xp.maximum(inner.sum(), 1)
     return xp.where(is_rounded, (quantum * tied) ** 2 / 6, 0)
