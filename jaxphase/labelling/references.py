@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from jaxphase.labelling.grid import Grid
+from jaxphase.labelling.seams import CAPACITY
 
 # The least entropy, in units of R, of a reference's transformation that is worth undoing.
 _LATENT = 0.03
@@ -16,7 +17,8 @@ def smooth_references(
 
     Activities often refer to each element's stable state. Where that melts, the element's potential bends
     upwards in every alloy at once, and the melting of alloys near it is hidden. The bend is measured at
-    `single`-phase points, and taken out.
+    `single`-phase points, and taken out. Such a reference also cancels the bend that the heat capacity gives
+    to G. That one is put back, so that activities and potentials are judged alike.
     """
     heating = grid.steps()[-1]
     above, below = grid.neighbours(np.stack([heating, -heating]))
@@ -33,4 +35,8 @@ def smooth_references(
     large = spikes > _LATENT * np.ptp(temperature) / (grid.shape[-1] - 1)
     spikes = np.where(ndimage.maximum_filter(large, size=(3, 1)), np.maximum(spikes, 0), 0)
     kinks = spikes.cumsum(0).cumsum(0) - spikes.cumsum(0)
-    return potentials - kinks[level] / temperature[:, None]
+    # -T d2G/dT2, in units of R.
+    capacities = (-bend * temperature[:, None])[usable] / (np.ptp(temperature) / (grid.shape[-1] - 1)) ** 2
+    capacities = capacities[np.isfinite(capacities)]
+    lacking = CAPACITY if len(capacities) and np.median(capacities) < CAPACITY / 2 else 0
+    return potentials - kinks[level] / temperature[:, None] - lacking * np.log(temperature)[:, None]

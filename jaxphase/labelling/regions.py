@@ -73,7 +73,8 @@ def regions_from_potentials(
         single = (counts[links.a] == 1) & (counts[links.b] == 1)
         region = _merged(region, links[heating & single & (links.vote >= TWO_SIDED)])
     # A pure element's activity is 1 through all its transformations, so it must not hold regions together.
-    return Segmentation(_join(links, counts, full, region, pieces.traced | (tangents.elements == 1)), counts)
+    pure = tangents.elements == 1
+    return Segmentation(_join(links, counts, full, region, pieces.traced | pure, pure), counts)
 
 
 def regions_from_derivatives(grid: Grid, derivatives: np.ndarray, fractions: np.ndarray) -> Segmentation:
@@ -91,7 +92,8 @@ def regions_from_derivatives(grid: Grid, derivatives: np.ndarray, fractions: np.
     if grid.thermal:
         chain = follow_plateaus(grid, region, full, links[heating])
         region = _merged(region, chain[_is_smooth(chain, ahead, judge)])
-    return Segmentation(_join(links, counts, full, region, np.zeros_like(full)), counts)
+    none = np.zeros_like(full)
+    return Segmentation(_join(links, counts, full, region, none, none), counts)
 
 
 def _judge_links(
@@ -134,7 +136,12 @@ def _merged(region: np.ndarray, links: Links) -> np.ndarray:
 
 
 def _join(
-    links: Links, counts: np.ndarray, full: np.ndarray, region: np.ndarray, barred: np.ndarray
+    links: Links,
+    counts: np.ndarray,
+    full: np.ndarray,
+    region: np.ndarray,
+    barred: np.ndarray,
+    pure: np.ndarray,
 ) -> np.ndarray:
     """Grow each `region`. `barred` points join only by the sum of their region's votes."""
     alike = (counts[links.a] == counts[links.b]) & (counts[links.a] > 0)
@@ -149,6 +156,11 @@ def _join(
     region = _merged(region, voting[core[voting.a] & core[voting.b] & (voting.vote >= SMOOTH)])
     region = agglomerate(region, voting)
     region = agglomerate(region, Links(voting.a, voting.b, voting.vote + _LENIENCE), _SLIVER * len(region))
+    # A pure element goes with its solid solution, though that may be too thin to give more than weak votes.
+    # One objection, as from a point that the solidus runs through, must not outweigh them all.
+    alone = pure & (np.bincount(region, ~pure)[region] < SMALLEST)
+    edge = voting[(alone[voting.a] & ~pure[voting.b]) | (alone[voting.b] & ~pure[voting.a])]
+    region = agglomerate(region, Links(edge.a, edge.b, np.maximum(edge.vote, -_LENIENCE)))
     # A neck, such as the top of a miscibility gap, may be a single link, but one that is beyond doubt.
     doubts = Links(voting.a, voting.b, voting.vote < TWO_SIDED).between(region)
     region = components(region.max() + 1, doubts[doubts.vote == 0])[region]

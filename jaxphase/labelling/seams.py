@@ -18,7 +18,7 @@ _STEP, _IDEAL, _ENTROPY = 0.025, 0.01, 0.006
 # It may also miss by a share of the bend before it: more at the tip of a field, where bends grow fast.
 _BEND, _HEAT_BEND, _TIP_BEND = 0.5, 0.15, 1.8
 # The heat capacity of a metal, in units of R. The bend that it gives to G does not grow at a tip.
-_CAPACITY = 3.5
+CAPACITY = 3.5
 # d(mu) / d(RT ln x) of a solute is 1 by Henry's law, and 0 where another phase holds it.
 _HENRY = 0.5
 
@@ -81,7 +81,7 @@ def judge_steps(
             beyond = follow(far, away)
             tip = jnp.where(heated, follow(beyond, away), beyond) < 0
             share = jnp.where(heated, _HEAT_BEND, _BEND)[:, None]
-            growing = jnp.minimum(abs(bend), abs(bend + (_CAPACITY * heating**2 / temperature)[:, None]))
+            growing = jnp.minimum(abs(bend), abs(bend + (CAPACITY * heating**2 / temperature)[:, None]))
             allowed = share * abs(bend) + tip[:, None] * (_TIP_BEND - share) * growing
             miss = size(jnp.maximum(miss - allowed, 0).min(0)) / floor
             dilution = (potentials[first] - potentials[near]) / (logs[first] - logs[near])

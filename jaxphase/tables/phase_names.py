@@ -77,7 +77,7 @@ def split_label(text: str, known: Collection[str] = ()) -> list[Mention]:
     plain: Counter[str] = Counter()
     for part in _SEPARATOR.split(INNER_PLUS.sub(keep, text)):
         share = _SHARE.search(part)
-        typed = _SHARE.sub(" ", part).strip(" :=")
+        typed = _SHARE.sub(" ", part).strip(" :=" if share else " ")
         for piece in _pieces(typed, known):
             name = _COPY.sub("", _QUALIFIER.sub("", piece).strip() or piece).replace("\1", "+")
             amount = float(share["share"].replace(",", ".")) / 100 if share else None

@@ -64,7 +64,7 @@ def find_boundary(
     is_linear = log is False or (log is None and bounds is not None and ends[0] <= 0)
     samples = Samples.of(Space((), ("x",)), along.clip(*ends)[:, None], properties={"y": response})
     campaign = Campaign.of(
-        samples, None, Constraints({"x": ends}, log="x" if log else None, linear="x" * is_linear)
+        samples, None, Constraints({"x": ends}, log="x" if log else None, linear="x" if is_linear else None)
     )
     inputs = Inputs(campaign.samples.axes, ("x",))
     model = model_property(

@@ -21,7 +21,7 @@ def test_outputs(tmp_path, columns):
         "--y",
         "mag",
         "--prior",
-        "Pd=0.4,0.01",
+        "Pd=0.38,0.01",
         "--out",
         tmp_path,
     )

@@ -134,7 +134,7 @@ def test_simulate_takes_regions_and_leaves_out_unresolved_rows(tmp_path):
         region=TRUTH.phases.factorize()[0], phases="unused", unresolved=np.arange(len(GRID)) < 3
     )
     result = simulate(grid, budget=16, initial=11)
-    assert (len(result.points), set(result.truth)) == (len(GRID) - 3, {"0", "1", "2"})
+    assert (len(result.samples), set(result.samples.labels)) == (len(GRID) - 3, {"0", "1", "2"})
     assert result.curve["labels"].tolist() == [11, 16]
     assert result.curve["accuracy"].iloc[-1] > 0.7
     assert {"curve.csv", "curve.png", "campaign.gif"} <= {path.name for path in result.save(tmp_path)}
