@@ -63,7 +63,7 @@ def calculate_diagram(
     found = equilibrate(system, points[:, :-1], points[:, -1], progress=query.progress, workers=workers)
     potentials = Potentials(found.potentials, True, np.zeros_like(found.potentials), {})
     return Calculation(
-        Samples.of(space, points, found.labels.tolist(), potentials=potentials),
+        Samples.of(space, points, found.labels.tolist(), potentials=potentials, phases=found.phases),
         system,
         amounts,
         found.recomputed,

@@ -26,6 +26,8 @@ class Matched:
     names: dict[str, list[str]]  # each of the user's phases, and the database's phases that it stands for
     unmatched: list[str]
     notes: list[str]
+    to_ours: dict[str, str]  # how the calculated phases were renamed
+    to_theirs: dict[str, str]  # and the measured ones
 
 
 def match_phases(
@@ -80,7 +82,7 @@ def match_phases(
             to_theirs.update(dict.fromkeys(owners, other))
             notes.append(f"{' and '.join(owners)} are one phase in {calculated.database}, shown as {other}.")
     return Matched(
-        _renamed(measured, to_theirs), _renamed(calculated.labels, to_ours), dict(names), unmatched, notes
+        _renamed(measured, to_theirs), _renamed(calculated.labels, to_ours), dict(names), unmatched, notes, to_ours, to_theirs
     )
 
 
@@ -98,6 +100,12 @@ def _spelled(name: str) -> str:
     text = re.sub("['′’]", "PRIME", unicodedata.normalize("NFKC", name))
     text = re.sub("[α-ω]", lambda letter: unicodedata.name(letter[0]).split()[-1], text.lower())
     return re.sub("[^A-Z0-9]", "", text.upper())
+
+
+def database_name(name: str) -> str:
+    """A phase's name as a database could have it."""
+    spelled = "_".join(filter(None, map(_spelled, re.split(r"[_\s-]", name)))) or "PHASE"
+    return "LIQUID" if _USUAL.get(spelled) == "LIQUID" else spelled
 
 
 def _candidates(own: str, theirs: list[str], terminal: dict[str, str]) -> list[str]:

@@ -15,6 +15,7 @@ from jaxphase.calphad.superstructures import Superstructures
 from jaxphase.calphad.surface import Surface
 from jaxphase.calphad.trials import Group, Trials, gather
 from jaxphase.samples.labels import join_phases
+from jaxphase.samples.record import PhaseEvidence
 
 UNRESOLVED = "unresolved"
 
@@ -25,7 +26,7 @@ _WITNESSES = 1000
 
 @dataclass(frozen=True)
 class Equilibria:
-    """A label for each point, and potentials (points, elements) in J/mol.
+    """A label for each point, its `phases` by moles, and potentials (points, elements) in J/mol.
 
     A potential is NaN where its element is absent, the point is `unresolved`, or the point lies on the edge
     of what the phases can reach. `recomputed` counts the points that first failed or were metastable.
@@ -34,6 +35,7 @@ class Equilibria:
     labels: np.ndarray
     potentials: np.ndarray
     recomputed: int
+    phases: PhaseEvidence
 
 
 def equilibrate(
@@ -70,6 +72,7 @@ def equilibrate(
     waiting: dict[tuple[tuple[str, ...], float], dict[int, State | None]] = defaultdict(dict)
     superstructures = Superstructures(system, partial(_surface, system))
     done = recomputed = 0
+    parts: list[list[tuple[str, float, np.ndarray]]] = [[] for _ in fractions]
     for index, solved in share(_solve, system, tasks, workers):
         key, chunk = chunks[index]
         waiting[key].update(zip(chunk, solved, strict=True))
@@ -81,12 +84,23 @@ def equilibrate(
             name = partial(superstructures.name, surface)
             for row, state in zip(rows, states, strict=True):
                 if state is not None:
-                    labels[row] = join_phases(state.labels(name))
+                    parts[row] = state.present(name)
+                    labels[row] = join_phases(own for own, _, _ in parts[row])
                     potentials[row, columns] = state.potentials if state.bounded else np.nan
         done += len(chunk)
         if progress:
             progress(done, len(fractions))
-    return Equilibria(labels, potentials[:, np.argsort(order)], recomputed)
+    owner = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    entries, back = [entry for part in parts for entry in part], np.argsort(order)
+    compositions = np.zeros((len(owner), len(names)))
+    compositions[present[owner]] = np.concatenate([[], *(x for _, _, x in entries)])
+    phases = PhaseEvidence(
+        owner,
+        np.array([own for own, _, _ in entries], object),
+        np.array([amount for _, amount, _ in entries], float),
+        compositions[:, back],
+    )
+    return Equilibria(labels, potentials[:, back], recomputed, phases)
 
 
 def repair(

@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -13,11 +13,12 @@ import numpy as np
 
 from jaxphase.calphad.database import database_text, read_database
 from jaxphase.calphad.points import UNRESOLVED, equilibrate
-from jaxphase.calphad.selection import select_system
+from jaxphase.calphad.selection import System, select_system
 from jaxphase.errors import InputError
 from jaxphase.runtime.cache import cache_folder, prune
 from jaxphase.samples.axes import BALANCE, Axes
 from jaxphase.samples.options import Names, Progress, split_names
+from jaxphase.samples.record import MEASURED, Samples
 from jaxphase.version import __version__
 
 MAX_POINTS = 1_000_000
@@ -88,9 +89,7 @@ def predict_labels(query: Query, axes: Axes, points: np.ndarray) -> Prediction:
 
     keys = [row.tobytes() for row in wanted]
     if new := list({key: row for row, key in enumerate(keys) if key not in known}.values()):
-        parsed = read_database(path)
-        named = axes.with_balance(_balance(parsed.name, parsed.elements, space.components))
-        system = select_system(parsed, named.space.components, **query.phases)
+        named, system = _system(query, axes)
         # The corners are asked for at room temperature, which a database may not reach.
         system.check_temperatures(wanted[:-count, -1])
         kelvin = np.maximum(wanted[new, -1], system.temperature_range()[0] - 5)
@@ -100,6 +99,22 @@ def predict_labels(query: Query, axes: Axes, points: np.ndarray) -> Prediction:
     labels = np.array([known[key] for key in keys], object)
     labels[labels == UNRESOLVED] = ""
     return Prediction(path.name, labels[:-count], dict(zip(space.components, labels[-count:], strict=True)))
+
+
+def predict_samples(query: Query, axes: Axes, points: np.ndarray) -> Samples:
+    """The database's phases, with their compositions, at a few `points` where it has an answer."""
+    named, system = _system(query, axes)
+    found = equilibrate(system, named.molar(points)[:, : axes.parts], axes.kelvin(points, query.temperature, query.path.name))
+    by_moles = replace(named, units=("at%",) * len(named.units))
+    phases = found.phases._replace(composition=by_moles.rebased(found.phases.composition, axes.basis))
+    return Samples(axes, points, np.full(len(points), MEASURED), found.labels, phases=phases).take(found.labels != UNRESOLVED)
+
+
+def _system(query: Query, axes: Axes) -> tuple[Axes, System]:
+    """The axes with every component named, and the database's phases for those."""
+    parsed = read_database(query.path)
+    named = axes.with_balance(_balance(parsed.name, parsed.elements, axes.space.components))
+    return named, select_system(parsed, named.space.components, **query.phases)
 
 
 def _balance(name: str, elements: list[str], components: tuple[str, ...]) -> str:

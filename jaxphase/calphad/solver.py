@@ -56,14 +56,18 @@ class State:
             return None
         return State(self.phases, self.sites, amounts, self.composition, self.potentials)
 
-    def labels(self, name: Callable[[str, np.ndarray], str]) -> list[str]:
-        """The names of the phases present. Two models of one phase, in one state, count once."""
-        found: list[tuple[str, np.ndarray]] = []
+    def present(self, name: Callable[[str, np.ndarray], str]) -> list[tuple[str, float, np.ndarray]]:
+        """Each phase's name, amount and composition. Two models of one phase, in one state, count once."""
+        found: list[tuple[str, float, np.ndarray]] = []
         for index in np.flatnonzero(self.amounts > _TRACE):
             own, composition = name(self.phases[index], self.sites[index]), self.composition[index]
-            if not any(own == other and abs(composition - x).max() < 1e-4 for other, x in found):
-                found.append((own, composition))
-        return [own for own, _ in found]
+            for row, (other, amount, x) in enumerate(found):
+                if own == other and abs(composition - x).max() < 1e-4:
+                    found[row] = own, amount + self.amounts[index], x
+                    break
+            else:
+                found.append((own, self.amounts[index], composition))
+        return sorted(found, key=lambda phase: (phase[0].casefold(), *phase[2]))
 
 
 class Isotherm:

@@ -19,6 +19,10 @@ def command(
         typer.Option(metavar="FILE", help="Alloys to choose from. Default: blank rows, or a grid."),
     ] = None,
     batch: common.Batch = 5,
+    known: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Published data, such as a binary edge: a table, or ESPEI's JSON."),
+    ] = None,
     model: common.Model = None,
     strategy: common.Strategy = None,
     components: common.Components = None,
@@ -40,6 +44,7 @@ def command(
     exclude: common.Exclude = None,
     restore: common.Restore = None,
     nimo: Annotated[bool, typer.Option("--nimo", help="Also write NIMO's proposals.csv.")] = False,
+    espei: Annotated[bool, typer.Option("--espei", help="Also write the samples for ESPEI, in espei/.")] = False,
     formats: common.Formats = None,
     seed: common.Seed = 0,
 ) -> None:

@@ -1,16 +1,20 @@
 """Cut a map of any dimension into flat sections, and trace the field boundaries on each."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 lazy from matplotlib.tri import Triangulation
 
 from jaxphase.geometry.space import Space
 
 MAX_SECTIONS = 6
+# A border is refined to this share of the diagram, unless that takes more than so many points.
+FINEST, MAX_REFINED = 0.002, 40_000
 # An equilateral triangle of height 1: top, left, right.
 CORNERS = np.array([[0.0, 1.0], [-(3**-0.5), 0.0], [3**-0.5, 0.0]])
 
@@ -99,6 +103,29 @@ def cut(space: Space, points: np.ndarray) -> list[Section]:
             chosen.append(full[(distance * np.sqrt(sizes[full])).argmax()])
     members = [np.flatnonzero(group.ravel() == index) for index in np.unique(chosen)]
     return [Section(space, rows, points[rows], free, fixed, exact) for rows in members]
+
+
+def refine(
+    sections: list[Section], label: Callable[[np.ndarray], np.ndarray]
+) -> tuple[list[Section], np.ndarray]:
+    """The sections with more points wherever neighbours differ in their `label`, and every point's label."""
+    refined, labels = [], []
+    finest = FINEST * (1 if len(sections) == 1 else 2)
+    for section in sections:
+        own = label(section.points)
+        while len(section.points) < MAX_REFINED:
+            nodes, flat, triangles = section.mesh
+            edges = np.sort(triangles[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2))
+            codes = pd.factorize(own)[0][nodes]
+            edges = np.unique(edges[codes[edges[:, 0]] != codes[edges[:, 1]]], axis=0)
+            step = np.abs(flat[edges[:, 0]] - flat[edges[:, 1]])[:, : len(section.free)]
+            if not len(edges := edges[np.linalg.norm(step, axis=1) > finest]):
+                break
+            middles = section.space.unwarp(section.space.warp(section.points[nodes[edges]]).mean(1))
+            section, own = replace(section, points=np.vstack([section.points, middles])), np.append(own, label(middles))
+        refined.append(replace(section, rows=sum(map(len, labels)) + np.arange(len(own))))
+        labels.append(own)
+    return refined, np.concatenate(labels)
 
 
 def nearest_section(sections: list[Section], points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

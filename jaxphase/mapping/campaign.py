@@ -10,7 +10,7 @@ from jaxphase.mapping.diagram import Belief, Diagram, Measured
 from jaxphase.mapping.learner import Learner, believe, propose, round_key
 from jaxphase.mapping.stopping import expected_accuracy, settled
 from jaxphase.mapping.strategies import space_filling
-from jaxphase.metrics.classification import brier_score, calibration_error, classification_scores, reliability
+from jaxphase.metrics.classification import map_scores, reliability
 from jaxphase.runtime.padding import bucket
 
 
@@ -120,10 +120,8 @@ def judge(belief: Belief, diagram: Diagram, truth: Int[Array, "m"]) -> dict[str,
     truth = jnp.where(diagram.valid, truth, -1)
     drawn = ((probability.argmax(1) == rows[:, None]) & diagram.valid).any(1)
     return {
-        **classification_scores(probability.argmax(1), truth, fields),
+        **map_scores(probability, truth, fields),
         "spurious": (drawn & ~(truth == rows[:, None]).any(1)).sum(),
-        "brier": brier_score(probability, truth),
-        "ece": calibration_error(probability, truth),
         "reliability": reliability(probability, truth),
     }
 

@@ -36,7 +36,7 @@ class Learner(eqx.Module):
         """By the names of the command line. The paper's models default to its margin sampling."""
         model = model or "phases"
         if model not in list(MODELS):
-            raise InputError(f"unknown model {model!r}; use {', '.join(MODELS)}, or leave it out")
+            raise InputError(f"unknown model {model!r}; use {', '.join(MODELS)}, gibbs, or leave it out")
         names = strategies_of(MODELS[model]())
         strategy = strategy or ("lookahead" if model == "phases" else "margin")
         if strategy not in names:

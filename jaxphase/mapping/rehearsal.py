@@ -1,7 +1,8 @@
 """Whole campaigns against a known diagram, from the sample record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -98,41 +99,46 @@ def rehearse(
     prior = None if calculated is None else calculated[order].tolist()
     vocabulary = Vocabulary.of([*truth, *(prior or ())])
     diagram, _ = encode(space, candidates, vocabulary, calculated=prior)
-    count, answer = len(candidates), vocabulary.index(truth)
+    answer = vocabulary.index(truth)
     with float64():
         shared = learner, diagram, pad(answer, len(diagram.valid), -1)
         found = sweep(plan, grid(seed=seeds), *shared, width=1, progress=progress)
 
+    def named(drawn: np.ndarray, members: np.ndarray) -> np.ndarray:
+        rows, position = np.unique(drawn[back], return_inverse=True)
+        return np.array([vocabulary.name(members[row]) for row in rows], object)[position]
+
+    maps = [list(map(named, *own)) for own in zip(found["field"], found["members"], strict=True)]
+    found = {**found, "order": order[found["order"]], "uncertainty": found["uncertainty"][:, :, back]}
+    return scored(known, found, maps, seeds)
+
+
+def scored(known: Samples, found: Mapping[str, np.ndarray], maps: Any, seeds: Sequence[int]) -> Rehearsal:
+    """From a sweep's record and the labels of its `maps`, by seed and round, in the order of the samples."""
+    space, (points,) = standard_form(known.axes.space, known.points)
     # The paper's targets: 0.98 for its binary and 0.95 for its ternary.
     target = 0.95 if len(space.components) > 2 else 0.98
     stops = [int(paper_stop(scores, target)) for scores in found["macro_f1"]]
-
     curve = pd.DataFrame(
         {"seed": np.repeat(seeds, found["labels"].shape[1])} | {k: found[k].ravel() for k in SCORES}
     )
-    fields = {name: i for i, name in enumerate(vocabulary.fields)}
+    fields = {name: i for i, name in enumerate(sorted(set(known.labels)))}
 
-    def named(seed: int) -> np.ndarray:
-        """One campaign's maps as indices into `fields`, which gains the fields that were inferred."""
-        maps = found["field"][seed, :, :count].copy()
-        for drawn, members in zip(maps, found["members"][seed], strict=True):
-            rows, position = np.unique(drawn, return_inverse=True)
-            drawn[:] = np.array([fields.setdefault(vocabulary.name(members[r]), len(fields)) for r in rows])[
-                position
-            ]
-        return maps
+    def numbered(labels: np.ndarray) -> np.ndarray:
+        """As indices into `fields`, which gains the fields that were inferred."""
+        index, names = pd.factorize(labels)
+        return np.array([fields.setdefault(name, len(fields)) for name in names])[index]
 
-    if diagram.dimensions <= 2:
-        mesh = Mesh(equilateral(space, candidates))
-        curve = curve.join(
-            pd.DataFrame([mesh.scores(m, answer) for seed in range(len(seeds)) for m in named(seed)])
-        )
-    first = named(0)
+    first = np.array(list(map(numbered, maps[0])))
+    if len(space.names) - bool(space.components) <= 2:
+        order = row_order(points)
+        mesh, answer = Mesh(equilateral(space, points[order])), numbered(known.labels)[order]
+        curve = curve.join(pd.DataFrame([mesh.scores(numbered(own)[order], answer) for rounds in maps for own in rounds]))
     return Rehearsal(
         curve=curve,
         fields=tuple(fields),
-        order=order[found["order"]],
-        field=first[:, back],
-        uncertainty=found["uncertainty"][0][:, back].astype(float),
+        order=found["order"],
+        field=first,
+        uncertainty=found["uncertainty"][0].astype(float),
         paper_stop=np.array([found["labels"][0, stop] if stop >= 0 else -1 for stop in stops]),
     )

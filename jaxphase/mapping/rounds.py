@@ -37,6 +37,7 @@ class FieldMap:
     expected_accuracy: float  # the share of the map that should be right
     settled: bool  # more experiments will add little
     doubt: np.ndarray  # (n,) chance that each measurement's label is wrong
+    notes: tuple[str, ...]
 
 
 def map_samples(
@@ -52,14 +53,18 @@ def map_samples(
 
     `calculated` holds a database's label for each of the candidates' points, or "", as the model's prior.
     """
-    labels, count = samples.labels[samples.measured].astype(str), len(candidates.points)
+    records, count, own = (samples, *samples.published), len(candidates.points), int(samples.measured.sum())
+    labels = np.concatenate([record.labels[record.measured] for record in records]).astype(str)
+    places = np.vstack([record.points[record.measured] for record in records])
+    if any(record.phases and 0 in record.phases.fraction for record in records):
+        raise samples.error("a model of labels cannot use samples on a border. Give two to six components, and leave out --model.")
     if len(labels) > MAX_MEASURED:
         raise samples.error(f"{len(labels):,} results are over the limit of {MAX_MEASURED:,}. Use fewer.")
     if not count:
         nothing = np.empty(0, int)
-        return FieldMap((), nothing, nothing, nothing, nothing, nothing, 0.0, False, np.zeros(len(labels)))
+        return FieldMap((), nothing, nothing, nothing, nothing, nothing, 0.0, False, np.zeros(own), ())
     space, (points, measured, waiting) = standard_form(
-        samples.axes.space, candidates.points, samples.points[samples.measured], candidates.unmeasured
+        samples.axes.space, candidates.points, places, candidates.unmeasured
     )
     order, rows = row_order(points, ~candidates.allowed), row_order(measured, labels)
     prior = None if calculated is None else np.asarray(calculated)[order].tolist()
@@ -100,7 +105,8 @@ def map_samples(
         next=order[found["next"][found["next"] >= 0]],
         expected_accuracy=float(found["expected_accuracy"]),
         settled=bool(found["settled"]),
-        doubt=found["doubt"][np.argsort(rows)].astype(float),
+        doubt=found["doubt"][np.argsort(rows)][:own].astype(float),
+        notes=("The map uses which phases each sample has, and not their amounts or compositions.",) * bool(samples.phases),
     )
 
 

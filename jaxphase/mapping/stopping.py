@@ -22,14 +22,19 @@ def expected_accuracy(belief: Belief, diagram: Diagram) -> Float[Array, ""]:
     return belief.probability.max(0).mean(where=diagram.valid)
 
 
-def settled(belief: Belief, diagram: Diagram, labels: Int[Array, ""]) -> Bool[Array, ""]:
-    """Whether ten more experiments should put right less than 0.5% of the map, and of its average field.
+def little_left(error: Float[Array, ""], experiments: Int[Array, ""]) -> Bool[Array, ""]:
+    """Whether ten more experiments should remove less than 0.5% from this share that is wrong.
 
-    Late in a campaign the error falls about as 1 / labels^2, so ten more remove a share 20 / labels of it.
+    Late in a campaign the error falls about as 1 / experiments^2, so ten more remove 20 / experiments of it.
     """
+    return error * 20 < 0.005 * experiments.astype(error.dtype)
+
+
+def settled(belief: Belief, diagram: Diagram, labels: Int[Array, ""]) -> Bool[Array, ""]:
+    """Whether ten more experiments should put right little of the map, and of its average field."""
     probability = jnp.where(diagram.valid, belief.probability, 0)
     drawn = (probability.argmax(0) == jnp.arange(len(probability))[:, None]) & diagram.valid
     size = drawn.sum(1).astype(probability.dtype)
     f1 = 2 * jnp.where(drawn, probability, 0).sum(1) / jnp.maximum(size + probability.sum(1), 1)
     error = 1 - jnp.minimum(f1.mean(where=size > 0), expected_accuracy(belief, diagram))
-    return (error * 20 < 0.005 * labels.astype(error.dtype)) & (labels >= 15 * diagram.dimensions)
+    return little_left(error, labels) & (labels >= 15 * diagram.dimensions)

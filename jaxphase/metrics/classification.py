@@ -48,3 +48,11 @@ def calibration_error(
     """ECE: the mean gap between confidence and accuracy in those bins, weighted by their counts."""
     count, confidence, right = reliability(probability, truth, bins)
     return jnp.abs(confidence - right).sum() / count.sum()
+
+
+def map_scores(probability: Float[Array, "m rows"], truth: Int[Array, "m"], fields: int) -> dict[str, Array]:
+    """The scores of the likeliest fields, and of the probabilities: `brier` and `ece`."""
+    return classification_scores(probability.argmax(1), truth, fields) | {
+        "brier": brier_score(probability, truth),
+        "ece": calibration_error(probability, truth),
+    }

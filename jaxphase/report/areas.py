@@ -1,5 +1,6 @@
 """Fill, outline and name the fields on one panel."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,12 +36,21 @@ def field_look(k: int) -> dict[str, Any]:
     }
 
 
-def fill(panel: Panel, index: np.ndarray, uncertainty: np.ndarray | None) -> None:
+def phase_looks(names: Sequence[str]) -> list[dict[str, Any]]:
+    """As handbooks draw: a single-phase field has its own colour, two phases are white, and more are pale."""
+    counts = np.array([len(phases_of(name)) for name in names])
+    return [
+        field_look(k) if count == 1 else field_look(0) | {"facecolor": "white" if count == 2 else "#F1EFE8"}
+        for k, count in zip(np.cumsum(counts == 1) - 1, counts, strict=True)
+    ]
+
+
+def fill(panel: Panel, index: np.ndarray, uncertainty: np.ndarray | None, looks: Sequence[dict[str, Any]]) -> None:
     """Colour each field up to the lines that `outline` draws."""
     nodes, flat, triangles = panel.section.mesh
     label, depth = index[panel.section.rows][nodes], panel.section.depth(uncertainty)
     if not len(triangles):
-        colours = [field_look(k)["facecolor"] if k >= 0 else "white" for k in label]
+        colours = [looks[k]["facecolor"] if k >= 0 else "white" for k in label]
         dots(panel, flat, marker="s", s=90, facecolors=colours, zorder=1)
         return
     # Where three fields meet, a node at the triangle's centre lies on the edge of each, so no gap is left.
@@ -53,7 +63,7 @@ def fill(panel: Panel, index: np.ndarray, uncertainty: np.ndarray | None) -> Non
     mesh = Triangulation(flat[:, 0], flat[:, 1], np.vstack([triangles[~meeting], *fans]))
     for k in np.unique(label[label >= 0]):
         inside = np.append(np.where(label == k, depth, -depth), (label[junctions] == k).any(1) - 1.0)
-        look = field_look(k)
+        look = looks[k]
         area = Plot.tricontourf(
             panel.ax,
             mesh,

@@ -13,11 +13,12 @@ from matplotlib.patches import Patch
 from matplotlib.tri import Triangulation
 
 from jaxphase.geometry.sections import Section
-from jaxphase.report.areas import field_look, fill, name_in_place, outline
+from jaxphase.report.areas import field_look, fill, name_in_place, outline, phase_looks
 from jaxphase.report.marks import Marks, dots, draw_marks
 from jaxphase.report.panels import Canvas
 from jaxphase.report.style import plain, styled
 from jaxphase.samples.axes import Axes
+from jaxphase.samples.labels import phases_of
 
 _KEY_ROWS = 32
 
@@ -34,11 +35,13 @@ def draw_fields(
     inferred: Sequence[bool] | np.ndarray | None = None,
     title: str = "",
     sections: list[Section] | None = None,
+    by_phases: bool = False,
 ) -> Figure:
     """Fields filled, outlined and named in place, or lettered where a name does not fit.
 
     `index` gives each point's position in `names`, or -1 to leave it white. `uncertainty` places boundaries
     between grid points. Pass `sections`, from `cut`, to share one triangulation among figures.
+    `by_phases` colours only single-phase fields, and keeps the key to those and the lettered ones.
     """
     marks = marks or Marks()
     shown = [
@@ -46,11 +49,12 @@ def draw_fields(
         for k in np.unique(np.append(index, [] if marks.fields is None else marks.fields)).astype(int)
         if k >= 0
     ]
+    looks = phase_looks(names) if by_phases else list(map(field_look, range(len(names))))
     guessed = np.zeros(len(names), bool) if inferred is None else inferred
     key = {k: plain(names[k], 44) + " (inferred)" * bool(guessed[k]) for k in shown}
-    entries = len(shown) + len(marks.points)
+    entries = len(shown) + len(marks.points) + len(marks.lines)
     columns = 1 + (entries - 1) // _KEY_ROWS if entries else 1
-    side = columns * (0.85 + 0.08 * max(map(len, [*key.values(), *marks.points, ""])))
+    side = columns * (0.85 + 0.08 * max(map(len, [*key.values(), *marks.points, *marks.lines, ""])))
     height = 0.5 + 0.19 * -(-entries // columns)
     canvas = Canvas(
         axes,
@@ -67,7 +71,7 @@ def draw_fields(
     letters: dict[int, str] = {}
     for panel in canvas.panels:
         own = index[panel.section.rows]
-        fill(panel, index, uncertainty)
+        fill(panel, index, uncertainty, looks)
         edges = outline(panel, index, uncertainty)
         for k in np.unique(own[own >= 0]):
             text = plain(names[k], 44) + "?" * bool(guessed[k])
@@ -76,9 +80,10 @@ def draw_fields(
                 letters[k] = letter
     handles: list[Any] = [
         Patch(
-            **field_look(k), linewidth=0.5, label=" " + (f"{letters[k]}: " if k in letters else "") + key[k]
+            **looks[k], linewidth=0.5, label=" " + (f"{letters[k]}: " if k in letters else "") + key[k]
         )
         for k in shown
+        if not by_phases or k in letters or len(phases_of(names[k])) == 1
     ]
     handles += draw_marks(canvas, marks)
     if handles:

@@ -72,6 +72,7 @@ def write_files(out: Path, files: Mapping[str, bytes | None], inputs: Iterable[A
         _remove_drafts(out)
         for target, content in targets.items():
             if content is not None:
+                target.parent.mkdir(exist_ok=True)
                 _draft(target).write_bytes(content)
         with _uninterrupted():
             _move_in(targets)
@@ -93,7 +94,7 @@ def _draft(target: Path) -> Path:
 def _remove_drafts(out: Path) -> None:
     """Ours, and any that a killed run has left."""
     with suppress(OSError, ValueError):
-        for draft in out.glob(".*.jaxphase-draft"):
+        for draft in [*out.glob(".*.jaxphase-draft"), *out.glob("*/.*.jaxphase-draft")]:
             draft.unlink()
 
 

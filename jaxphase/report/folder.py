@@ -47,7 +47,7 @@ def write_run(
             and content != files.get(name)
             and _digest(content) != earlier.get(name, {}).get("sha256")
         ):
-            changes[_spare_name(out / name)] = content
+            changes[str(Path(name).with_name(_spare_name(out / name)))] = content
     listed = {
         name: entry for name, entry in earlier.items() if name not in stale and os.path.exists(out / name)
     }
@@ -84,7 +84,7 @@ def _manifest(out: Path) -> dict[str, dict[str, str]]:
         return {
             name: {"sha256": own["sha256"], "kind": own["kind"]}
             for name, own in entries.items()
-            if name == Path(name).name
+            if name.removeprefix("espei/") == Path(name).name
         }
     except InputError:
         raise

@@ -51,6 +51,10 @@ class Result:
         """The figures by file stem, the main one first. A figure's `set_label` text is its caption."""
         raise NotImplementedError
 
+    def files(self) -> dict[str, bytes]:
+        """Any other files, by their paths in the folder."""
+        return {}
+
     def animations(self) -> dict[str, tuple[str, bytes]]:
         """The caption and the content of each GIF file, by stem."""
         return {}
@@ -74,7 +78,7 @@ class Result:
         folder, formats = Path(out), [formats] if isinstance(formats, str) else formats
         if unknown := set(formats) - set(FORMATS):
             raise InputError(f"--format {unknown.pop()} is unknown. Use {', '.join(FORMATS)}.")
-        files = {f"{stem}.csv": csv_bytes(table) for stem, table in self.tables().items()}
+        files = {f"{stem}.csv": csv_bytes(table) for stem, table in self.tables().items()} | self.files()
         images = []
         with styled():
             for stem, figure in self.figures().items():
@@ -89,7 +93,7 @@ class Result:
         summary = jsonable({**self.summary(), "version": __version__})
         settings = {**summary["settings"], "seed": summary["seed"]}
         files["report.html"] = self._page(images).whole(settings).encode()
-        read = [settings.get(name) for name in ("table", "candidates", "grid")]
+        read = [settings.get(name) for name in ("table", "candidates", "grid")] + list(settings.get("known") or ())
         return write_run(folder, self.title, files, summary, [*inputs, *read])
 
     def _page(self, images: list[tuple[str, str, bytes]]) -> Page:

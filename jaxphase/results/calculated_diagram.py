@@ -1,6 +1,6 @@
 """The result of `equilibrium`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from jaxphase.calphad import UNRESOLVED
 from jaxphase.calphad.diagram import Calculation
 from jaxphase.calphad.surface import PRESSURE
 from jaxphase.results.base import Result, count
+from jaxphase.results.equilibria import equilibria_table
 from jaxphase.samples.axes import Axes
 lazy from jaxphase.report.diagram import draw_fields
 
@@ -42,6 +43,14 @@ class CalculatedDiagram(Result):
         return pd.DataFrame(
             columns | {"phases": found.samples.labels} | {f"mu_{e.lower()}": own for e, own in potentials}
         )
+
+    @cached_property
+    def equilibria(self) -> pd.DataFrame:
+        """One row for each phase at each point of `grid`, with its mole fraction and its composition."""
+        samples = self.calculation.samples
+        columns = (*(f"x_{name.lower()}" for name in samples.axes.space.components), "T" if "T" in self.grid else None)
+        assert samples.phases is not None
+        return equilibria_table(replace(samples.axes, columns=columns), samples.points, self.grid.index, samples.phases)
 
     @property
     def heading(self) -> str:
@@ -82,7 +91,7 @@ class CalculatedDiagram(Result):
         }
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"grid": self.grid}
+        return {"grid": self.grid, "equilibria": self.equilibria}
 
     def shown(self) -> dict[str, pd.DataFrame]:
         return {"Fields": self.grid["phases"].value_counts().rename("points").reset_index()}

@@ -1,6 +1,6 @@
 """The result of `map_phases`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,14 @@ lazy from matplotlib.figure import Figure
 
 from jaxphase.calphad.comparison import Comparison
 from jaxphase.geometry.sections import Section, cut, trace
+from jaxphase.mapping.gibbs.rounds import EnergyMap
 from jaxphase.mapping.rounds import FieldMap
 from jaxphase.results.base import Result, count, reading_tables
+from jaxphase.results.equilibria import equilibria_table, in_short, invariants_table, limits_table
 from jaxphase.samples.candidates import Candidates
 from jaxphase.samples.reading import NOT_MODELLED, listing
-from jaxphase.samples.record import CANDIDATE, FAILED, MEASURED, PENDING, Samples
-lazy from jaxphase.report.diagram import draw_fields, draw_values
-lazy from jaxphase.report.marks import Marks
-lazy from jaxphase.report.style import new_figure, plain
+from jaxphase.samples.record import CANDIDATE, FAILED, PENDING, PhaseEvidence, Samples
+lazy from jaxphase.results.map_figures import map_figures
 
 # A measurement is worth repeating when its label is more than this likely to be wrong.
 DOUBTFUL = 0.5
@@ -37,6 +37,7 @@ class PhaseMap(Result):
     comparison: Comparison | None
     settings: dict[str, Any]
     seed: int
+    espei: dict[str, bytes] = field(default_factory=dict)  # files by path
 
     def __post_init__(self) -> None:
         if clash := {"probability", "uncertainty", "phases"} & set(self.samples.axes.columns):
@@ -47,12 +48,39 @@ class PhaseMap(Result):
     @cached_property
     def labels(self) -> np.ndarray:
         """What was seen in each measured sample."""
-        return self.samples.labels[self.samples.measured]
+        return self._energies.labels if self._energies else self.samples.labels[self.samples.measured]
+
+    @property
+    def _energies(self) -> EnergyMap | None:
+        return self.fitted if isinstance(self.fitted, EnergyMap) else None
+
+    @cached_property
+    def equilibria(self) -> pd.DataFrame:
+        """Each phase of each candidate, with its mole fraction and composition. Labels alone give no rows."""
+        axes, pool, own = self.samples.axes, self.candidates, self._energies
+        if own is None:
+            nothing = np.empty((0, axes.parts))
+            phases = PhaseEvidence(np.empty(0, int), np.empty(0, object), np.empty(0), nothing)
+            return equilibria_table(axes, pool.points, [], phases, (np.empty(0), nothing))
+        is_row = np.isin(np.arange(len(pool.points)), pool.rows)
+        sd = own.fraction_sd[is_row[own.equilibria.sample]], own.composition_sd[is_row[own.equilibria.sample]]
+        return equilibria_table(axes, pool.points[pool.rows], pool.frame.index, own.equilibria.of(is_row), sd)
+
+    @cached_property
+    def phases(self) -> pd.DataFrame:
+        """Each phase's solubility limits, with 90% intervals. Labels alone give no rows."""
+        return limits_table(self.samples.axes, self._energies.fitted.ranges if self._energies else [])
+
+    @cached_property
+    def invariants(self) -> pd.DataFrame:
+        """The corners of each triangle, or each reaction, with 90% intervals. Labels alone give no rows."""
+        return invariants_table(self.samples.axes, self._energies.fitted.invariants if self._energies else [])
 
     @property
     def notes(self) -> list[str]:
         """Readings of the tables that may not be what their owner meant."""
-        notes = [*self.samples.reading.notes, *self.candidates.notes]
+        notes = [*self.samples.reading.notes, *self.candidates.notes, *self.fitted.notes]
+        notes += [note for own in self.samples.published for note in own.reading.notes]
         if self.listed is not None:
             notes += self.listed.reading.notes
             if blank := len(self.samples.at(CANDIDATE)):
@@ -191,7 +219,9 @@ class PhaseMap(Result):
         names = [axes.title(i) if column else axes.space.names[i] for i, column in enumerate(axes.columns)]
         done = ", ".join([count(measured, "measurement"), *states])
         lines = [f"{done} and {count(len(self.candidates.rows), 'candidate')} over {', '.join(names)}."]
-        seen = len(set(self.labels))
+        if published := sum(map(len, self.samples.published)):
+            lines.append(f"{count(published, 'published sample')} used too.")
+        seen = int(np.count_nonzero(~self.field_table.inferred))if self.samples.published else len(set(self.labels))
         if not len(self.candidates.points):
             pass
         elif not self.fields:
@@ -204,8 +234,10 @@ class PhaseMap(Result):
             lines.append(
                 f"{count(seen, 'field')} seen. About {self.expected_accuracy:.0%} of the map should be right."
             )
+        if self._energies and self._energies.fitted.noise > 0.005:
+            lines.append(f"Compositions scatter by about {100 * self._energies.fitted.noise:.1f} at% about the diagram.")
         if self.inferred:
-            lines.append(f"Inferred, but not yet seen: {', '.join(self.inferred)}.")
+            lines.append(f"Inferred, but not yet seen: {listing(self.inferred, 12)}.")
         if self.comparison and measured and len(self.candidates.points):
             lines.append(
                 f"{self.comparison.database} disagrees with {len(self.comparison.differs)} of the "
@@ -213,7 +245,8 @@ class PhaseMap(Result):
             )
         if len(self.doubtful):
             rows = ", ".join(map(str, self.repeat["row"].iloc[:10]))
-            lines.append(f"Worth repeating, as the label disagrees with its neighbours: row {rows}.")
+            cause = "it breaks the lever rule or" if self._energies else "the label"
+            lines.append(f"Worth repeating, as {cause} disagrees with its neighbours: row {rows}.")
         if not self.candidates.allowed.any():
             limited = " within the limits" if self.settings["range"] else ""
             lines.append(f"There is nothing left to measure: no untried candidate remains{limited}.")
@@ -223,6 +256,7 @@ class PhaseMap(Result):
             lines
             + self.notes
             + [line for own in self._tables_read for line in own.reading.lines(axes, own.axes)]
+            + [line for own in self.samples.published for line in own.reading.lines(axes)]
         )
 
     def summary(self) -> dict[str, Any]:
@@ -234,6 +268,8 @@ class PhaseMap(Result):
             "pending": np.count_nonzero(self.samples.status == PENDING),
             "failed": np.count_nonzero(self.samples.status == FAILED),
             "candidates": len(self.candidates.rows),
+            "published": [own.reading.summary(axes) | {"used": len(own)} for own in self.samples.published],
+            "noise": self._energies and self._energies.fitted.noise,
             "fields": self.field_table,
             "inferred_fields": self.inferred,
             "expected_accuracy": self.expected_accuracy,
@@ -263,6 +299,8 @@ class PhaseMap(Result):
             "next": self.next.round(decimals),
             "boundaries": self.boundaries,
         }
+        if self._energies:
+            tables |= {"equilibria": self.equilibria, "phases": self.phases, "invariants": self.invariants}
         return {**tables, "proposals": self.proposals} if self.settings["nimo"] else tables
 
     def shown(self) -> dict[str, pd.DataFrame]:
@@ -280,6 +318,8 @@ class PhaseMap(Result):
                 }
             ),
             "Worth repeating": self.repeat.round({"doubt": 2}),
+            "Solubility limits, with 90% intervals": in_short(self.phases),
+            "Invariants, with 90% intervals": in_short(self.invariants),
             "Where experiment and database disagree": self.disagreements,
         } | reading_tables(*self._tables_read)
 
@@ -305,54 +345,7 @@ class PhaseMap(Result):
         return frame
 
     def figures(self) -> dict[str, Figure]:
-        samples, pool, fitted = self.samples, self.candidates, self.fitted
-        if not len(pool.points):
-            empty = new_figure(4, 1)
-            empty.text(0.5, 0.5, "There are no candidates to map.", ha="center")
-            return {"map": empty, "uncertainty": empty}
+        return map_figures(self)
 
-        measured = samples.at(MEASURED)
-        points = {
-            "measured": measured,
-            PENDING: samples.at(PENDING),
-            FAILED: samples.at(FAILED),
-            "worth repeating": measured[self.doubtful],
-            "next": pool.points[fitted.next],
-        }
-        seen = np.array([fitted.fields.index(label) for label in self.labels], int)
-        marks = Marks({kind: group for kind, group in points.items() if len(group)}, seen)
-        common: dict[str, Any] = {
-            "marks": marks,
-            "uncertainty": fitted.uncertainty,
-            "sections": self.sections,
-        }
-        fields = draw_fields(
-            samples.axes, pool.points, fitted.field, fitted.fields, inferred=fitted.inferred, **common
-        )
-        caption = "The likeliest field at each point. Measurements have the colour of what was seen."
-        if self.inferred:
-            caption += " A name with a question mark is inferred, not yet seen."
-        if self.sections[0].fixed:
-            caption += " Points are drawn on the nearest slice."
-        fields.set_label(caption)
-        doubt = draw_values(
-            samples.axes,
-            pool.points,
-            fitted.uncertainty,
-            "uncertainty",
-            limits=(0, 1),
-            index=fitted.field,
-            **common,
-        )
-        doubt.set_label("Where the map is unsure. Numbers give the order of the next experiments.")
-        drawn = {"map": fields, "uncertainty": doubt}
-        if comparison := self.comparison:
-            names = list(dict.fromkeys([*fitted.fields, *filter(None, comparison.candidates)]))
-            index = pd.Index(names).get_indexer(comparison.candidates)
-            marks = Marks({"measured": measured, "differs from database": measured[comparison.differs]}, seen)
-            title = plain(comparison.database)
-            drawn["database"] = draw_fields(
-                samples.axes, pool.points, index, names, marks=marks, title=title, sections=self.sections
-            )
-            drawn["database"].set_label("The database's own diagram, with the measurements that disagree.")
-        return drawn
+    def files(self) -> dict[str, bytes]:
+        return self.espei

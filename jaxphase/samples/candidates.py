@@ -7,9 +7,11 @@ import pandas as pd
 
 from jaxphase.samples import units
 from jaxphase.samples.axes import Axes
+from jaxphase.samples.formulas import elements
 from jaxphase.samples.grid import MAX_CANDIDATES, build_grid, round_step
 from jaxphase.samples.limits import Constraints, Limits
 from jaxphase.samples.order import row_order
+from jaxphase.samples.reading import IN_PHASE, PHASE_FRACTION
 from jaxphase.samples.record import CANDIDATE, FAILED, MEASURED, PENDING, Samples
 from jaxphase.samples.scales import with_scales
 
@@ -18,6 +20,7 @@ DILUTE, VERY_DILUTE = 0.8, 0.95
 # No proposal lies within these shares of the range of every component and every condition of a failed sample.
 KEEP_AWAY = (0.03, 0.075)
 MOST_UNASKED = 4000
+ON_EDGE = 3
 
 _PRIMES = np.array([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59])
 
@@ -91,6 +94,8 @@ class Campaign:
         warped, taken = axes.space.warp(found.points), axes.space.warp(np.vstack(list(groups.values())))
         is_row = np.isin(np.arange(len(warped)), found.rows)
         allowed = is_row & self.limits.hold(found.points) & ~coincide(warped, taken)
+        if not section and (new := allowed & ~_already_known(samples, found.points)).any():
+            allowed = new
         clear = allowed & ~_near(axes, warped, axes.space.warp(groups[FAILED]))
         unmeasured = np.vstack([groups[PENDING], groups[FAILED]])
         return replace(found, allowed=clear if clear.sum() >= batch else allowed, unmeasured=unmeasured)
@@ -112,7 +117,7 @@ class Campaign:
         if rewritten:
             numbers = source.axes.frame(axes.translated(points, source.axes))
             frame = frame.assign(**{column: numbers[column].to_numpy() for column in rewritten})
-        frame = frame.drop(columns=source.reading.having("label", "property")).iloc[rows]
+        frame = frame.drop(columns=source.reading.having("label", "property", IN_PHASE, PHASE_FRACTION)).iloc[rows]
         return Candidates(points, np.zeros(len(points), bool), points[:0], rows, frame, source)
 
     def _grid(self, points: np.ndarray, frame: pd.DataFrame, notes: tuple[str, ...] = ()) -> Candidates:
@@ -121,7 +126,8 @@ class Campaign:
 
     def _over_simplex(self) -> Candidates:
         axes, seen = self.samples.axes, self.samples.points
-        ranges = _dilute_ranges(axes, seen, self.limits)
+        every = np.vstack([seen, *(own.points for own in self.samples.published)])
+        ranges = _dilute_ranges(axes, seen if len(seen) else every, self.limits)
         notes = ()
         if ranges:
             spans = ", ".join(
@@ -130,7 +136,7 @@ class Campaign:
             notes = (
                 f"The alloys are dilute, so the candidates stay near them: {spans}. --range widens that.",
             )
-        points = build_grid(axes, seen, replace(self.limits, ranges=ranges | self.limits.ranges))
+        points = build_grid(axes, every, replace(self.limits, ranges=ranges | self.limits.ranges))
         return self._grid(points, axes.frame(points), notes)
 
     def _along_section(self, seed: int) -> Candidates:
@@ -145,6 +151,19 @@ class Campaign:
             order = row_order(points[:, np.argsort(axes.space.names)])
             points = points[np.sort(np.random.default_rng(seed).choice(order, MOST_UNASKED, replace=False))]
         return self._grid(points, _completed(self.samples, points))
+
+
+def _already_known(samples: Samples, points: np.ndarray) -> np.ndarray:
+    """Which points are pure elements, or lie on an edge or a face that published samples cover."""
+    axes = samples.axes
+    present = points[:, : axes.parts] > 0
+    known = present[:, [name in elements() for name in axes.space.components]].any(1) & (present.sum(1) == 1)
+    for own in samples.published:
+        faces, counts = np.unique(own.points[:, : axes.parts] > 0, axis=0, return_counts=True)
+        # A table of that edge alone, or a fair number of samples on it.
+        for face in [*faces[counts >= ON_EDGE], faces.any(0)]:
+            known |= ~present[:, ~face].any(1) & (not face.all())
+    return known
 
 
 def _dilute_ranges(axes: Axes, seen: np.ndarray, limits: Limits) -> dict[int, tuple[float, float]]:

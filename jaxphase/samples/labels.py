@@ -7,6 +7,9 @@ from functools import lru_cache
 STRUCTURE = re.compile(
     r"(fcc|bcc|hcp|bct|liq|diamond|laves|sigma|alpha|beta|gamma|[α-ω]).*|l\d?", re.IGNORECASE
 )
+LIQUID = re.compile(r"(liq(uid)?|melt|l)\.?[ _#]?\d?'*", re.IGNORECASE)
+# The solids of a liquidus, a solidus or a solvus whose table does not name them.
+UNNAMED = ("unnamed", "unnamed2")
 # A plus that is part of a name: in a formula's variable amount (Li1+xTi2-xO4, La2NiO4+δ), in an ion (Fe3+),
 # or within brackets.
 INNER_PLUS = re.compile(

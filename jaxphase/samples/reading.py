@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from jaxphase.samples.axes import Axes
 
 NOT_USED, NOT_MODELLED = "not used", "not modelled"
+IN_PHASE, PHASE_FRACTION = "amount in a phase", "phase fraction"
 _MOST_LISTED = 8
 
 

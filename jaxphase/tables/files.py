@@ -18,6 +18,7 @@ lazy import clevercsv
 from jaxphase.errors import InputError
 from jaxphase.samples.units import DEGREE_SIGN
 from jaxphase.tables import cells
+from jaxphase.tables.espei import espei_frame
 from jaxphase.tables.headers import Kind, parse_header
 from jaxphase.tables.layout import DATA_FOLLOWS, PREAMBLE, Row, split_header
 from jaxphase.tables.summaries import summary_rows
@@ -80,6 +81,9 @@ def _open(name: str) -> Table:
             f"{name}: the file is over the limit of {MAX_BYTES // 10**6} MB. Use a coarser grid."
         )
     suffix = path.suffix.lower()
+    if suffix == ".json":
+        frame = espei_frame(content, name)
+        return Table(frame, name, np.arange(len(frame)), path)
     if workbook:
         rows, delimiter = _rows(read_sheet(content, suffix, workbook["sheet"], name, MAX_CELLS), name), ""
     else:

@@ -65,7 +65,7 @@ _SUFFIX = re.compile(
 _PLAIN_UNIT = re.compile(r"h|hrs?|hours|min|s|sec|days|[mμµun]?M|[mk]?g|[mμµun]m|k?Oe|m?T|k?V")
 _SERIAL = re.compile(
     r"unnamed.*|column \d+|#|n[or]\.?|number|index|row|actions|seed|name|code|(sample|run|entry|exp"
-    r"|experiment|specimen|alloy|batch|heat|lot|ingot|couple)?[ _]?(id|n[or]\.?|number|name|code|#)?",
+    r"|experiment|specimen|alloy|batch|heat|lot|ingot|couple|tie.?line)?[ _]?(id|n[or]\.?|number|name|code|#)?",
     re.IGNORECASE,
 )
 _LABEL = re.compile(
@@ -73,6 +73,7 @@ _LABEL = re.compile(
     r"|(main|major|minor|primary|secondary|second|third|\d(st|nd|rd|th))[ _]phases?",
     re.IGNORECASE,
 )
+_FRACTION = re.compile(r"(phase)?(area)?(fraction|frac\.?)?|phase(amount|share)|amount|fractionofphase")
 _TEMPERATURE = re.compile(
     r"(?i:t|temp\.?)|(?:T|Temp)[_ -]\w[\w .-]*|.*(?<![a-zA-Z])(?i:temp|temperatur[ea]?)(?![a-z]).*"
 )
@@ -122,7 +123,7 @@ def parse_header(text: str) -> Header:
     if _LABEL.fullmatch(name):
         return Header(text, name, "", Kind.LABEL)
     share = units.amount(unit)
-    if (share or not unit) and key(name) in ("", "fraction", "phasefraction", "phase"):
+    if (share or not unit) and _FRACTION.fullmatch(key(name)):
         return Header(text, text, unit, Kind.FRACTION)
     if _SERIAL.fullmatch(name):
         return Header(text, name, unit, Kind.SERIAL)
@@ -149,6 +150,12 @@ def parse_header(text: str) -> Header:
 def variant_of(text: str) -> str:
     """The words that say which amount is meant, such as `nominal` or `eds`."""
     return " ".join(word[0].lower() for word in _VARIANT.finditer(text))
+
+
+def qualifier_of(group: str) -> str:
+    """What a group's header says besides its unit and which amount is meant: `Phase 1`, or `FCC`."""
+    name = _FILLER.sub("", _VARIANT.sub("", re.sub("(?i)compositions|chemical", "", _split_unit(group)[0])))
+    return "" if _SERIAL.fullmatch(name := tidy(name).strip(" _,/:-()")) else name
 
 
 def looks_like_temperature(header: Header) -> bool:
@@ -196,7 +203,11 @@ def _as_amount(text: str, name: str, unit: str) -> Header | None:
     bare = _FILLER.sub("", _VARIANT.sub("", name))
     bare = re.sub(r"[(\[][ ,]*[)\]]", "", tidy(bare)).strip(" _,/:-")
     if match := re.fullmatch(r"phase[ _](.+)", bare, re.IGNORECASE):
-        return Header(text, name, unit, Kind.IN_PHASE, parse_header(match[1]).substance or match[1])
+        own = parse_header(match[1])
+        # `phase_Al_sd` and `phase notes` are no amounts.
+        is_amount = own.substance or (own.kind is Kind.OTHER and bare[5] == "_" and match[1].isalnum())
+        is_amount = is_amount and not _RESULT.search(match[1])
+        return Header(text, name, unit or own.unit, Kind.IN_PHASE, own.substance or match[1]) if is_amount else None
     marked = False
     if match := _PREFIXED.fullmatch(bare):
         inner, by_weight = match["a"] or match["b"] or match["c"], match["prefix"] in "wW"

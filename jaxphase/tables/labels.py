@@ -22,11 +22,12 @@ _STATUS = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]\d+)?")
+_ARROW = re.compile(r"\s*(?:<?-+>|<?=>|→|↔|⇌|⟶)\s*")
 _UNREAD = {
     re.compile(r"\sor\s", re.IGNORECASE): "could be either field. Write one, or leave the cell empty",
-    re.compile(
-        r"-+>|=>|→|↔|⇌"
-    ): "is a reaction or a border, not the phases of a sample. Write those, or leave it empty",
+    re.compile(f"^{_ARROW.pattern}|{_ARROW.pattern}($|.*{_ARROW.pattern})"): (
+        "is not one border. Write the fields on its two sides, as in Liquid -> Liquid + FCC"
+    ),
 }
 
 
@@ -116,6 +117,7 @@ def read_labels(table: Table, columns: list[str]) -> Labels:
             text
             and sorted(re.split(r" ?\+ ?", text)) != sorted(re.split(r" ?\+ ?", label))
             and text != state
+            and not _ARROW.search(text)
             and not _NUMBER.fullmatch(text)
         ):
             merged[label or {CANDIDATE: "not measured"}.get(state, state)].append(text)
@@ -148,7 +150,15 @@ def _mentions(text: str, decimal: str | None, known: set[str]) -> list[Mention]:
     number = cells.tidy(text if decimal == "." else text.replace(",", "."))
     if _NUMBER.fullmatch(number) and abs(float(number)) < 1e100:
         return [Mention(np.format_float_positional(float(number) + 0.0, precision=12, trim="-"))]
-    return split_label(text, known)
+    if len(sides := _ARROW.split(text)) != 2:
+        return split_label(text, known)
+    # On a border, what only one side has is there in no amount: what forms, or else what has just gone.
+    before, after = (split_label(side, known) for side in sides)
+    counts = [Counter(identity(mention.name) for mention in side) for side in (before, after)]
+    bulk = 0 if counts[0] <= counts[1] else 1
+    spelt = {identity(mention.name): mention.name for mention in before + after}
+    appearing = counts[1 - bulk] - counts[bulk]
+    return [Mention(spelt[own]) for own in counts[bulk].elements()] + [Mention(spelt[own], 0.0) for own in appearing.elements()]
 
 
 def _check_fields(table: Table, column: str, labels: list[str], codes: np.ndarray) -> None:

@@ -6,7 +6,7 @@ from collections import Counter
 from jaxphase.errors import InputError
 from jaxphase.samples import units
 from jaxphase.tables import cells
-from jaxphase.tables.headers import AMOUNTS, Kind, is_unit, parse_header, variant_of
+from jaxphase.tables.headers import AMOUNTS, Kind, is_unit, parse_header, qualifier_of, variant_of
 
 type Row = tuple[int, list[str]]  # its number in the file, and its cells
 
@@ -152,7 +152,8 @@ def _with_groups(upper: list[str], lower: list[str]) -> list[str]:
             name = name if is_title else f"{above} {name}".strip()
         elif own.kind in AMOUNTS and not own.unit and shared and shared.basis:
             unit = str(shared).replace("at", "mol", 1) if "mol" in group.lower() else shared
-            name = " ".join(filter(None, (name, variant_of(group), f"({unit})")))
+            which = qualifier_of(group) if lower.count(name) > 1 or "phase" in group.lower() else ""
+            name = " ".join(filter(None, (name, variant_of(group), which and f"({which})", f"({unit})")))
         elif group and not is_title and lower.count(name) > 1:
             name = f"{name} ({group})"
         names.append(name)

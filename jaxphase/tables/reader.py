@@ -1,5 +1,6 @@
 """Fill the sample record from a table whose columns have their roles."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +13,17 @@ from jaxphase.samples import units
 from jaxphase.samples.axes import BALANCE, Axes
 from jaxphase.samples.formulas import elements
 from jaxphase.samples.options import Names, Settings, assignments, split_names
-from jaxphase.samples.reading import NOT_MODELLED, NOT_USED, ColumnUse, Reading
+from jaxphase.samples.reading import IN_PHASE, NOT_MODELLED, NOT_USED, PHASE_FRACTION, ColumnUse, Reading
 from jaxphase.samples.record import CANDIDATE, MEASURED, Samples
 from jaxphase.tables import cells
+from jaxphase.tables.arrests import with_arrests
 from jaxphase.tables.compositions import Amounts
 from jaxphase.tables.files import Source, read_table
 from jaxphase.tables.headers import AMOUNTS, Kind
 from jaxphase.tables.labels import read_labels, read_statuses
-from jaxphase.tables.roles import Columns, Roles, candidate_roles, curve_roles, map_roles
-from jaxphase.tables.rows import gather, placed_rows
+from jaxphase.tables.phase_columns import recast
+from jaxphase.tables.roles import Columns, Roles, candidate_roles, curve_roles, map_roles, named_columns
+from jaxphase.tables.rows import gather, in_axes, placed_rows
 from jaxphase.tables.table import Table
 
 
@@ -45,14 +48,37 @@ def unlabelled(table: Table, roles: Roles, beside: Amounts | None = None) -> Sam
     return _record(table, roles, beside, status, np.full(len(table), "", object))
 
 
+def alloy_roles(table: Table, options: Columns) -> tuple[Table, Roles]:
+    """A table of alloys with one row for each phase and border, and the roles of its columns."""
+    label = table.column(str(options.phase)) if options.phase else None
+    taken = named_columns(table, options.ignore) + named_columns(table, options.conditions)
+    table, notes = with_arrests(table, label, taken)
+    recast_table, more, stand_in = recast(table, label, taken)
+    if label not in recast_table.headers:
+        options = replace(options, phase=None)
+    roles = map_roles(recast_table, options)
+    return recast_table, replace(roles, notes=(*roles.notes, *notes, *more), stand_in=stand_in)
+
+
+def read_alloys(table: Table, options: Columns) -> Samples:
+    return read_samples(*alloy_roles(table, options))
+
+
 def read_samples(table: Table, roles: Roles, beside: Amounts | None = None) -> Samples:
-    """The alloys of a table, with their labels."""
+    """The alloys of a table, with their labels and what is known of their phases."""
     labels = read_labels(table, roles.labels)
-    table, status, names, phases = gather(table, roles, labels)
-    samples = _record(table, roles, beside, status, names, phases=phases)
+    heads, status, names, phases, unplaced = gather(table, roles, labels)
+    # Stand-ins say what the units are only where they are filled in, which a sample's first row may not be.
+    weighed = table.take(placed_rows(table, roles)) if roles.stand_in else heads.take(~unplaced)
+    samples = _record(heads, roles, beside, status, names, weighed=weighed, unplaced=unplaced if unplaced.any() else None)
+    if phases is not None:
+        phases = in_axes(table, roles, samples.axes, phases)
+        samples = replace(samples, phases=phases)
+    if unplaced.any() and phases is not None:
+        middle = pd.DataFrame(phases.composition).groupby(phases.sample).mean().reindex(np.flatnonzero(unplaced))
+        shares = middle.fillna(1 / samples.axes.parts).to_numpy()
+        samples.points[unplaced, : samples.axes.parts] = (shares / shares.sum(1, keepdims=True)).round(12)
     notes = [*samples.reading.notes, *labels.notes]
-    if phases is not None and not np.isnan(phases.composition).all():
-        notes.append("The map uses which phases each sample has, and not their amounts or compositions.")
     if {"probability", "uncertainty"} <= set(table.columns) and any(names):
         notes.append(
             "The table holds rows from an earlier map: make sure that their phases are what you saw."
@@ -61,21 +87,26 @@ def read_samples(table: Table, roles: Roles, beside: Amounts | None = None) -> S
 
 
 def read_campaign(
-    measured: Source | None, candidates: Source | None, options: Columns
+    measured: Source | None, candidates: Source | None, options: Columns, known: Sequence[Samples] = ()
 ) -> tuple[Samples, Samples | None]:
-    """A table of alloys and, with the same axes in its own units, a list of candidates."""
-    if measured is None and candidates is None:
+    """A table of alloys and, with the same axes in its own units, a list of candidates.
+
+    With neither, the axes are those of the widest of the `known` tables.
+    """
+    if measured is None and candidates is None and not known:
         raise InputError("There is nothing to map. Give a table of measurements, candidates or both.")
     table = read_table(pd.DataFrame() if measured is None else measured, "the measured table")
+    if candidates is None and known and not table.columns:
+        return _emptied(max(known, key=lambda own: len(own.axes.columns)), table), None
     if candidates is None:
-        return read_samples(table, map_roles(table, options)), None
+        return read_alloys(table, options), None
     pool = read_table(candidates, "the candidates")
     if not len(table):
         # Before the first measurement, only the candidates say what the axes are.
         phase = options.phase and pool.find(options.phase)
         listed = _listed(pool, map_roles(pool, replace(options, phase=phase), labelled=False), None)
         return _emptied(listed, table), listed
-    roles = map_roles(table, options)
+    table, roles = alloy_roles(table, options)
     if not len(pool):
         samples = read_samples(table, roles)
         return samples, _emptied(samples, replace(pool, frame=table.frame.iloc[:0]))
@@ -95,9 +126,8 @@ def read_campaign(
 def read_diagram(source: Source, options: Columns, regions: bool = True) -> Samples:
     """The labelled rows of a known diagram. With `regions`, a column `region` comes before the phases."""
     table = read_table(source, "the grid")
-    roles = map_roles(
-        table, replace(options, phase=options.phase or (table.find("region") if regions else None))
-    )
+    label = options.phase or (table.find("region") if regions else None)
+    table, roles = alloy_roles(table, replace(options, phase=label))
     labels = read_labels(table, roles.labels)
     known = np.array([bool(own) and own[0].name.lower() != "unresolved" for own in labels.phases], bool)[
         labels.codes
@@ -208,16 +238,18 @@ def _record(
     beside: Amounts | None,
     status: np.ndarray,
     labels: np.ndarray,
+    weighed: Table | None = None,
     **evidence: Any,
 ) -> Samples:
+    """`weighed` has the rows whose amounts are read, if not all: the other samples are `unplaced`."""
     parts, notes = dict(roles.parts), list(roles.notes)
     columns: list[np.ndarray] = []
     own_units: list[str] = []
     if parts:
-        amounts = Amounts(table, roles.amounts + roles.other_parts)
+        amounts = Amounts(table if weighed is None else weighed, roles.amounts + roles.other_parts)
         total, is_curve = amounts.total_beside(beside), bool(roles.properties)
         balance = (
-            None in parts.values() or len(amounts.columns) == 1 or (len(table) > 0 and not amounts.closes())
+            None in parts.values() or len(amounts.columns) == 1 or (len(amounts.table) > 0 and not amounts.closes())
         )
         # A curve keeps a steady shortfall, as of a fixed addition, and is not scaled.
         balance = balance or (is_curve and amounts.is_steadily_short(total))
@@ -240,6 +272,9 @@ def _record(
         usual = min((unit for _, unit in read.values()), key=units.whole)
         for column in parts.values():
             values, unit = read[column] if column else (rest, usual)
+            if (unplaced := evidence.get("unplaced")) is not None:
+                values, given = np.full(len(table), np.nan), values
+                values[~unplaced] = given[: np.count_nonzero(~unplaced)]
             columns.append(values)
             own_units.append(unit)
     for column in roles.conditions:
@@ -295,6 +330,9 @@ def _uses(table: Table, roles: Roles, axes: Axes) -> tuple[ColumnUse, ...]:
         **dict.fromkeys(roles.conditions, "condition"),
         **{roles.temperature: "temperature", roles.pressure: "pressure"},
         **dict.fromkeys(roles.labels, "label"),
+        **dict.fromkeys(roles.in_phase.values(), IN_PHASE),
+        **dict.fromkeys([roles.fraction] * bool(roles.in_phase), PHASE_FRACTION),
+        **dict.fromkeys([roles.sample] * bool(roles.in_phase), "sample"),
         **dict.fromkeys(roles.properties, "property"),
     }
     own_units = {column: axes.unit_name(i) for i, column in enumerate(axes.columns)}

@@ -11,6 +11,7 @@ from jaxphase.samples.options import Names, split_names
 from jaxphase.tables.components import detect_components, named_components, substance
 from jaxphase.tables.compositions import Amounts
 from jaxphase.tables.headers import AMOUNTS, Kind, key, looks_like_temperature
+from jaxphase.tables.phase_columns import sample_column
 from jaxphase.tables.table import Table
 
 MAX_AXES = 16
@@ -44,6 +45,7 @@ class Roles:
     in_phase: dict[str, str] = field(default_factory=dict)  # by component
     other_parts: list[str] = field(default_factory=list)  # components that are no axes
     notes: tuple[str, ...] = ()
+    stand_in: bool = False  # the amounts are only copies of the phases' own
 
     @property
     def amounts(self) -> list[str]:
@@ -98,14 +100,7 @@ def map_roles(table: Table, options: Columns, labelled: bool = True) -> Roles:
         return next((c for c in free if table.headers[c].kind is kind and c not in conditions), None)
 
     in_phase = {table.headers[c].substance: c for c in free if table.headers[c].kind is Kind.IN_PHASE}
-    sample = next(
-        (
-            c
-            for c in free
-            if re.match("(?i)sample|specimen|alloy", c) and table.headers[c].kind is Kind.SERIAL
-        ),
-        None,
-    )
+    sample = sample_column(table, free, is_per_phase)
     return Roles(
         parts,
         conditions,
@@ -292,6 +287,9 @@ def _label_columns(table: Table, options: Columns, labelled: bool) -> tuple[list
         return [column], options.nimo or key(column).startswith("objective")
     found = [table.single(column) for column, own in table.headers.items() if own.kind is Kind.LABEL]
     whole = [column for column in found if re.fullmatch(r"phases?(\(s\))?", key(table.headers[column].name))]
+    if any(own.kind is Kind.IN_PHASE for own in table.headers.values()):
+        # Beside the phase of each row, another column may sum up its sample's.
+        found = whole = [column for column in whole if key(column) == "phase"] or found[-1:]
     if len(whole) > 1:
         raise table.error(
             f"{whole[0]!r} and {whole[1]!r} could both be the label. Pick one, as in --phase {whole[1]}."

@@ -74,6 +74,17 @@ class Table:
             left_out=self.left_out + gone,
         )
 
+    def rewritten(self, rows: np.ndarray, frame: pd.DataFrame) -> Table:
+        """New cells, whose every row comes from the one of this table at its position in `rows`."""
+        lines = None if self.lines is None else self.lines[rows]
+        if lines is not None:
+            frame = frame.astype(object).map(lambda cell: "" if pd.isna(cell) else self._as_typed(cell))
+        frame = frame.set_axis(self.frame.index[rows])
+        return replace(self, frame=frame, positions=self.positions[rows], lines=lines)
+
+    def _as_typed(self, cell: Any) -> str:
+        return f"{cell:.10f}".replace(".", self.decimal or ".") if isinstance(cell, float) else str(cell)
+
     def error(self, message: str, row: int | None = None, column: str | None = None) -> InputError:
         """An error that names this table and, if given, the row at a position and the column."""
         place = [self.name]

@@ -1,11 +1,14 @@
 """Map a phase diagram from a lab's table, and propose the next experiments."""
 
 import os
+from collections.abc import Sequence
 
-from jaxphase.calphad.comparison import compare
+from jaxphase.calphad.comparison import compare, with_published
 from jaxphase.calphad.predictions import Query
 from jaxphase.mapping import Learner
-from jaxphase.mapping.rounds import map_samples
+from jaxphase.mapping.gibbs.rounds import GIBBS, map_energies, suits
+from jaxphase.mapping.rounds import FieldMap, map_samples
+from jaxphase.results.espei import espei_files
 from jaxphase.results.phase_map import PhaseMap
 from jaxphase.samples.candidates import Campaign
 from jaxphase.samples.limits import Constraints
@@ -19,6 +22,7 @@ from jaxphase.samples.options import (
     split_names,
 )
 from jaxphase.tables import Columns, Source, read_campaign
+from jaxphase.tables.published import on_axes, read_known
 
 
 def map_phases(
@@ -26,6 +30,7 @@ def map_phases(
     candidates: Source | None = None,
     *,
     batch: int = 5,
+    known: Source | Sequence[Source] | None = None,
     model: str | None = None,
     strategy: str | None = None,
     components: Names = None,
@@ -44,6 +49,7 @@ def map_phases(
     exclude: Names = None,
     restore: Names = None,
     nimo: bool = False,
+    espei: bool = False,
     seed: int = 0,
     progress: Progress = None,
 ) -> PhaseMap:
@@ -55,27 +61,28 @@ def map_phases(
     """
     check_count("batch", batch, 1, MAX_BATCH)
     check_seed(seed)
-    learner = Learner.named(model, strategy, int(batch))
+    learner = Learner.named(None if model == GIBBS else model, strategy, int(batch))
     constraints = Constraints(range, step, log, linear)
     query = Query(database, temperature, include, exclude, restore, progress)
 
-    samples, listed = read_campaign(
-        measured, candidates, Columns(components, conditions, phase, ignore, nimo)
-    )
+    columns, theirs = Columns(components, conditions, phase, ignore, nimo), read_known(known)
+    samples, listed = read_campaign(measured, candidates, columns, theirs)
+    published = [on_axes(own, samples.axes, samples.points, temperature) for own in theirs]
+    samples = with_published(samples, published, phase_map)
     campaign = Campaign.of(samples, listed, constraints)
     # A NIMO table lists every experiment that can be run, so a finished one gets no grid.
     closed = nimo or any(column.lower().startswith("objective") for column in samples.reading.having("label"))
     choices = campaign.candidates(batch, closed=closed)
     shared = [samples.axes.index(name) for name in split_names(same)]
     samples, comparison = compare(query, campaign.samples, choices.points, phase_map)
-    found = map_samples(
-        samples,
-        choices,
-        learner,
-        same=shared,
-        calculated=comparison and comparison.candidates,
-        seed=int(seed),
-    )
+    files = espei_files(samples, temperature, comparison.names if comparison else {}) if espei else {}
+    found: FieldMap
+    if suits(samples, model, strategy) and len(choices.points):
+        prior = comparison and comparison.equilibria(query, samples, choices.points)
+        found = map_energies(samples, choices, int(batch), same=shared, calculated=prior, seed=int(seed))
+    else:
+        labels = comparison and comparison.candidates
+        found = map_samples(samples, choices, learner, same=shared, calculated=labels, seed=int(seed))
 
     settings = {"table": samples.path, "candidates": None if listed is None else listed.path, "batch": batch}
     settings |= {
@@ -84,5 +91,6 @@ def map_phases(
         **vars(constraints),
         "same": same,
     }
-    settings |= query.settings | {"phase_map": phase_map, "nimo": nimo}
-    return PhaseMap(samples, listed, choices, found, comparison, settings, seed)
+    settings |= query.settings | {"phase_map": phase_map, "nimo": nimo, "espei": espei}
+    settings["known"] = [own.path for own in theirs]
+    return PhaseMap(samples, listed, choices, found, comparison, settings, seed, files)

@@ -2,10 +2,17 @@
 
 import os
 from dataclasses import replace
+from numbers import Real
+
+import numpy as np
 
 from jaxphase.calphad.comparison import compare
 from jaxphase.calphad.predictions import Query
+from jaxphase.errors import InputError
 from jaxphase.mapping import Learner
+from jaxphase.mapping.gibbs.campaign import Noise
+from jaxphase.mapping.gibbs.rehearsal import rehearse_energies
+from jaxphase.mapping.gibbs.rounds import GIBBS, suits
 from jaxphase.mapping.rehearsal import Plan, rehearse
 from jaxphase.results.base import count
 from jaxphase.results.simulation import Simulation
@@ -28,6 +35,7 @@ def simulate(
     model: str | None = None,
     strategy: str | None = None,
     repeats: int = 1,
+    noise: float = 0.3,
     components: Names = None,
     conditions: Names = None,
     phase: str | None = None,
@@ -46,12 +54,15 @@ def simulate(
 ) -> Simulation:
     """Run `repeats` campaigns of `budget` labels each, where measuring is looking a label up in `grid`.
 
-    The keywords are the flags of `jaxphase simulate`. The budget counts the `initial` labels.
+    The keywords are the flags of `jaxphase simulate`. The budget counts the `initial` labels. Where
+    `grid` gives the phases' compositions, a campaign measures them too, with `noise` in at%.
     """
     check_count("batch", batch, 1, MAX_BATCH)
     check_count("repeats", repeats, 1, MAX_REPEATS)
     check_count("seed", seed, 0, 2**31 - 1 - MAX_REPEATS)
-    plan, learner = Plan(budget, initial, start), Learner.named(model, strategy, int(batch))
+    if not (isinstance(noise, Real) and 0 <= noise <= 5):
+        raise InputError(f"--noise {noise} is out of range. Give it in at%, from 0 to 5.")
+    plan, learner = Plan(budget, initial, start), Learner.named(None if model == GIBBS else model, strategy, int(batch))
     query = Query(database, temperature, include, exclude, restore, progress)
 
     known = read_diagram(grid, Columns(components, conditions, phase, ignore), regions=database is None)
@@ -63,9 +74,13 @@ def simulate(
     known = replace(known, axes=with_scales(known.axes, known.points, log, linear))
     known, comparison = compare(query, known, known.points[:0], phase_map)
     seeds = range(seed, seed + repeats)
-    found = rehearse(
-        known, plan, learner, calculated=comparison and comparison.measured, seeds=seeds, progress=progress
-    )
+    if suits(known, model, strategy):
+        unseen = known.take(np.zeros(len(known), bool))
+        prior = comparison and replace(comparison, candidates=comparison.measured).equilibria(query, unseen, known.points)
+        found = rehearse_energies(known, plan, int(batch), Noise(noise / 100), calculated=prior, seeds=seeds, progress=progress)
+    else:
+        labels = comparison and comparison.measured
+        found = rehearse(known, plan, learner, calculated=labels, seeds=seeds, progress=progress)
 
     settings = {"grid": known.path, "phase": known.reading.having("label")[0], **vars(plan), "batch": batch}
     settings |= {
@@ -75,6 +90,7 @@ def simulate(
     }
     settings |= {
         "repeats": repeats,
+        "noise": noise,
         "log": log,
         "linear": linear,
         **query.settings,

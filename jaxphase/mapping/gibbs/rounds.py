@@ -1,0 +1,157 @@
+"""One round of a lab's campaign with tie-lines: the sample record in, a diagram and the next batch out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jaxphase.errors import InputError
+from jaxphase.mapping.gibbs.acquisition import choose
+from jaxphase.mapping.gibbs.belief import Belief, believe
+from jaxphase.mapping.gibbs.encoding import MAX_COMPONENTS, Coordinates, canonical_order, encode
+from jaxphase.mapping.gibbs.evidence import Alloys, Points
+from jaxphase.mapping.gibbs.fitted import MAX_LEVELS, Fitted, in_chunks
+from jaxphase.mapping.gibbs.posterior import infer
+from jaxphase.mapping.rounds import FieldMap
+from jaxphase.mapping.stopping import little_left
+from jaxphase.runtime.padding import bucket, pad
+from jaxphase.samples.candidates import Candidates
+from jaxphase.samples.formulas import spelt_composition
+from jaxphase.samples.labels import phases_of
+from jaxphase.samples.order import row_order
+from jaxphase.samples.record import PhaseEvidence, Samples
+
+GIBBS = "gibbs"
+MAX_ALLOYS = 768
+# The next batch is chosen from so many of the candidates.
+POOL = 2048
+# How many times the noise of the lab's own alloys others have.
+PUBLISHED, CALCULATED = 2.0, 5.0
+
+_infer, _believe, _choose = jax.jit(infer), jax.jit(believe), jax.jit(choose, static_argnames="batch")
+
+
+@dataclass(frozen=True)
+class EnergyMap(FieldMap):
+    """A map that also gives each phase's amount and composition."""
+
+    fitted: Fitted
+    labels: np.ndarray  # of the measurements, with every solid named
+    equilibria: PhaseEvidence  # at the candidates, by moles
+    fraction_sd: np.ndarray
+    composition_sd: np.ndarray
+
+
+def suits(samples: Samples, model: str | None, strategy: str | None) -> bool:
+    """Whether this model is asked for; or, if none is, whether the samples say more than their labels."""
+    records, components = [samples, *samples.published], samples.axes.space.components
+    is_possible = 2 <= len(components) <= MAX_COMPONENTS and strategy in (None, "lookahead")
+    if model == GIBBS and not is_possible:
+        raise InputError(f"--model {GIBBS} needs two to {MAX_COMPONENTS} components, and has one strategy.")
+    if not (is_possible and any(own.measured.any() for own in records)) or model:
+        return model == GIBBS and any(own.measured.any() for own in records)
+    if any(own.phases and (np.isfinite(own.phases.composition).any() or 0 in own.phases.fraction) for own in records):
+        return True
+    labels = set().union(*(own.labels[own.measured] for own in records))
+    spelt = [spelt_composition(name, components) for name in set().union(*map(phases_of, labels))]
+    compounds = sum(bool(own and own.composition.max() < 1) for own in spelt)
+    return compounds > 1 and all(own and own.exact for own in spelt) and any("+" in label for label in labels)
+
+
+def padded(alloys: Alloys, room: int) -> Alloys:
+    """With empty rows up to `room`."""
+    rows = np.minimum(np.arange(room), len(alloys.phase) - 1)
+    return alloys.take(rows)._replace(phase=pad(alloys.phase, room, -1))
+
+
+def map_energies(
+    samples: Samples,
+    candidates: Candidates,
+    batch: int,
+    *,
+    same: Sequence[int] = (),
+    calculated: Samples | None = None,
+    seed: int = 0,
+) -> EnergyMap:
+    """Fit the energies and choose the next batch, whose members share their values of the axes `same`.
+
+    `calculated` holds a database's equilibria at some points, as the prior.
+    """
+    count = int(samples.measured.sum())
+    records = [(samples, 1.0), *((own, PUBLISHED if count else 1.0) for own in samples.published)]
+    records += [(calculated, CALCULATED)] if calculated else []
+    everywhere = np.vstack([candidates.points, *(own.points[own.measured] for own, _ in records)])
+    coordinates = Coordinates.over(samples.axes, everywhere)
+    encoded = encode(coordinates, records)
+    rows, notes = canonical_order(encoded.alloys), []
+    if len(rows) > MAX_ALLOYS:
+        notes.append(f"The map is fitted to an even choice of {MAX_ALLOYS} of the {len(rows):,} samples.")
+        own = min(count, MAX_ALLOYS if count == len(rows) else 2 * MAX_ALLOYS // 3)
+        groups = (rows[:count], own), (rows[count:], min(MAX_ALLOYS - own, len(rows) - count))
+        rows = np.concatenate([group[np.linspace(0, len(group) - 1, size).astype(int)] for group, size in groups])
+
+    order = row_order(np.hstack(coordinates.points(candidates.points)), ~candidates.allowed)
+    points, back = coordinates.points(candidates.points[order]), np.argsort(order)
+    with jax.enable_x64(False):
+        key, alloys = jax.random.key(seed), padded(encoded.alloys.take(rows), bucket(len(rows), 48, steps=1))
+        posterior = _infer(key, alloys, encoded.system)
+        belief = in_chunks(lambda own: _believe(posterior, alloys, own), points, axis=lambda a: int(a.ndim > 1))
+        worth = candidates.allowed[order] * _discount(points, coordinates.points(candidates.unmeasured))
+        picks = _next(key, belief, points, worth, batch)
+        if same and len(picks):
+            # The batch goes to the group of the single best experiment.
+            shared = candidates.points[order][:, same].round(9)
+            picks = _next(key, belief, points, worth * (shared == shared[picks[0]]).all(1), batch)
+        is_settled = bool(little_left(1 - belief.probability.mean(), np.array(count)))
+    posterior, belief = jax.device_get(posterior), jax.tree.map(lambda a: a.take(back, int(a.ndim > 1)), belief)
+
+    fitted = Fitted(coordinates, encoded, posterior, everywhere, _levels(samples, candidates))
+    seen = encoded.labels(np.asarray(encoded.alloys.phase))
+    doubt = np.zeros(len(seen))
+    doubt[rows] = posterior.doubt[: len(rows)]
+    field, fields = pd.factorize(np.append(seen[:count], encoded.labels(fitted.names(belief.equilibria.set[0]))), sort=True)
+    return EnergyMap(
+        tuple(fields),
+        ~np.isin(fields, seen[: len(seen) - len(calculated or ())]),
+        field[count:],
+        belief.probability.astype(float),
+        belief.uncertainty.astype(float),
+        order[picks],
+        float(belief.probability.mean()),
+        is_settled and count >= 5 * (len(coordinates.parts) + len(coordinates.varying)),
+        doubt[:count],
+        tuple(notes),
+        fitted,
+        seen[:count],
+        *fitted.listed(belief.equilibria),
+    )
+
+
+def _discount(points: Points, waiting: Points) -> np.ndarray:
+    """Of each point's worth: small beside a running or failed experiment, and 1 far from any."""
+    discount = np.ones(len(points.composition), np.float32)
+    for place in np.asarray(waiting.position):
+        discount *= 1e-3 - 0.999 * np.expm1(-((np.asarray(points.position) - place) ** 2).sum(1) / 0.07**2)
+    return np.maximum(discount, 1e-20)
+
+
+def _next(key: jax.Array, belief: Belief, points: Points, worth: np.ndarray, batch: int) -> np.ndarray:
+    """`choose`, on a pool of one size: as many allowed points as others, if there are."""
+    shuffled = np.random.default_rng(np.asarray(jax.random.key_data(key))).permutation(len(worth))
+    allowed = shuffled[worth[shuffled] > 0][: POOL // 2]
+    pool = np.concatenate([shuffled[: POOL // 2], allowed])
+    valid, pool = np.arange(POOL) < len(pool) - len(allowed), pad(pool, POOL)
+    worth = worth[pool] * ~valid * (np.arange(POOL) < valid.sum() + len(allowed))
+    belief = jax.tree.map(lambda a: a.take(pool, int(a.ndim > 1)), belief)
+    picks = np.asarray(_choose(key, belief, points.take(pool), valid, worth, batch=batch))
+    return pool[picks[picks >= 0]]
+
+
+def _levels(samples: Samples, candidates: Candidates) -> np.ndarray:
+    """The conditions at which most was measured."""
+    measured = np.vstack([own.points[own.measured] for own in (samples, *samples.published)])
+    conditions = (measured if len(measured) else candidates.points)[:, samples.axes.parts :]
+    levels, counts = np.unique(conditions, axis=0, return_counts=True)
+    return levels[np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])]
