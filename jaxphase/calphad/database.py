@@ -75,10 +75,11 @@ def database_text(path: str | Path) -> str:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name} is over {MAX_BYTES // 10**6} MB. Export only your elements.")
         text = path.read_text(encoding="latin-1")
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. Give the path of a .tdb or .dat file."
-        ) from error
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}. Give the path of a .tdb or .dat file.") from error
     return re.sub(r"^[\x80-\xff]+|[\0\x1a]", "", text)
 
 

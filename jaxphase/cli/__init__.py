@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from jaxphase.cli.common import say
-from jaxphase.errors import InputError
+from jaxphase.errors import NO_MEMORY, InputError
 from jaxphase.runtime.cache import prepare_process
 from jaxphase.version import __version__
 
@@ -52,10 +52,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
             say(f"Error: {fault}", err=True)
             raise typer.Exit(2) from None
         except MemoryError:
-            say(
-                "Error: there is not enough memory. Use fewer rows or candidates, or a larger --step.",
-                err=True,
-            )
+            say(f"Error: {NO_MEMORY}", err=True)
             raise typer.Exit(2) from None
 
     return run

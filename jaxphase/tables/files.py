@@ -29,7 +29,7 @@ type Source = pd.DataFrame | Table | str | os.PathLike
 MAX_BYTES = 200_000_000
 MAX_ROWS = 1_100_000
 MAX_COLUMNS = 1_000
-MAX_CELLS = 16_000_000
+MAX_CELLS = 12_000_000
 
 _WORKBOOK = re.compile(r"(?P<file>.*\.(?:xlsx|xlsm|xlsb|xls|ods))(?::(?P<sheet>.+))?", re.IGNORECASE)
 _DELIMITERS = (",", ";", "\t", "|")

@@ -88,6 +88,11 @@ def read_campaign(
     if ours and others and not has_balance and not (ours.closes() and others.closes()):
         roles, theirs = (replace(own, parts=own.parts | {BALANCE: None}) for own in (roles, theirs))
     samples, listed = read_samples(table, roles, others), _listed(pool, theirs, ours)
+    if samples.axes.parts != listed.axes.parts:
+        raise pool.error(
+            f"this has amounts of {', '.join(theirs.amounts)}, but {table.name} of "
+            f"{', '.join(roles.amounts)}, which leave another balance. Give them the same components."
+        )
     _check_units(samples.axes, listed.axes, table, pool)
     return samples, replace(listed, axes=replace(listed.axes, space=samples.axes.space))
 

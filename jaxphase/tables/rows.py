@@ -104,7 +104,7 @@ def _first_rows(
         [table.numbers(c, blank=True, dash=0.0) for c in roles.amounts + roles.conditions]
     )
     codes, texts = table.texts(roles.sample) if roles.sample else (0 * first, [""])
-    named = np.array([bool(text.strip()) for text in texts])[codes]
+    named = np.array([bool(text.strip()) for text in texts], bool)[codes]
     if not partial.any() and not pd.Series(codes[named]).duplicated().any():
         return first
     latest: dict[int, int] = {}

@@ -8,8 +8,10 @@ from jaxphase.calphad.predictions import Query
 from jaxphase.results.calculated_diagram import CalculatedDiagram
 from jaxphase.samples.limits import Constraints
 from jaxphase.samples.options import Names, Progress, Settings
+from jaxphase.workflows.guard import guarded
 
 
+@guarded
 def equilibrium(
     database: str | os.PathLike,
     components: Names,

@@ -16,8 +16,10 @@ from jaxphase.samples.options import MAX_BATCH, Names, Settings, check_count
 from jaxphase.tables import Source, read_curve, read_table
 from jaxphase.tables.reader import read_section
 from jaxphase.tables.roles import named_columns
+from jaxphase.workflows.guard import guarded
 
 
+@guarded
 def fit_boundaries(
     table: Source,
     x: str | Sequence[str],

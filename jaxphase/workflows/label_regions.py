@@ -5,8 +5,10 @@ from jaxphase.results.labelled_grid import LabelledGrid
 from jaxphase.samples.options import Names
 from jaxphase.tables import Source, read_table
 from jaxphase.tables.potentials import read_potentials
+from jaxphase.workflows.guard import guarded
 
 
+@guarded
 def label_regions(
     grid: Source,
     *,

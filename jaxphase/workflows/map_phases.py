@@ -19,8 +19,10 @@ from jaxphase.samples.options import (
     split_names,
 )
 from jaxphase.tables import Columns, Source, read_campaign
+from jaxphase.workflows.guard import guarded
 
 
+@guarded
 def map_phases(
     measured: Source | None,
     candidates: Source | None = None,

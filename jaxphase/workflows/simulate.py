@@ -14,10 +14,12 @@ from jaxphase.samples.options import MAX_BATCH, Names, Progress, Settings, check
 from jaxphase.samples.scales import with_scales
 from jaxphase.tables import Columns, Source
 from jaxphase.tables.reader import read_diagram
+from jaxphase.workflows.guard import guarded
 
 MAX_REPEATS = 100
 
 
+@guarded
 def simulate(
     grid: Source,
     *,

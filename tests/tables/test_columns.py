@@ -253,3 +253,15 @@ def test_plain_axes_with_notes_and_a_row_of_any_units(tmp_path):
     sheet, _ = read_sheet(read_table(tmp_path / "lab.csv"))
     assert sheet.axes.space.conditions == ("salt (mM)", "time (min)")
     assert sheet.points.tolist() == [[5, 60], [9, 30]]
+
+
+def test_candidates_that_lack_a_solute_are_refused():
+    measured = table(Mg=[1, 8, 15], Zn=[2, 6, 12], phase=["a", "a", "b"])
+    with pytest.raises(InputError, match="same components"):
+        read_sheet(measured, pool=table(Zn=[3, 9]))
+
+
+def test_a_header_with_a_sample_column_and_no_rows(tmp_path):
+    (tmp_path / "lab.csv").write_text("sample,Si (wt%),phases\n")
+    sheet, _ = read_sheet(tmp_path / "lab.csv")
+    assert sheet.points.shape == (0, 2)

@@ -1,6 +1,9 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
+from jax.errors import JaxRuntimeError
 
 from jaxphase import InputError, map_phases, simulate
 from jaxphase.geometry.lattice import simplex_lattice
@@ -140,3 +143,17 @@ def test_simulate_takes_regions_and_leaves_out_unresolved_rows(tmp_path):
     assert {"curve.csv", "curve.png", "campaign.gif"} <= {path.name for path in result.save(tmp_path)}
     with pytest.raises(InputError, match="--budget"):
         simulate(grid, budget=500)
+
+
+@pytest.mark.parametrize("option", ["model", "strategy", "phase", "phase_map", "database"])
+@pytest.mark.parametrize("value", [np.array([1, 2]), pd.Index(["a", "b"]), "a\0b"])
+def test_an_option_of_the_wrong_kind_is_an_input_error(option, value):
+    with pytest.raises(InputError):
+        map_phases(MEASURED, GRID, **{option: value})
+
+
+@pytest.mark.parametrize("fault", [MemoryError(), JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")])
+def test_running_out_of_memory_is_an_input_error(fault, monkeypatch):
+    monkeypatch.setattr("jaxphase.mapping.rounds._round", Mock(side_effect=fault))
+    with pytest.raises(InputError, match="not enough memory"):
+        map_phases(MEASURED, GRID)
