@@ -97,6 +97,8 @@ _VARIANT = _words(
 _FILLER = _words(r"content|conc(entration|\.)?|amount|composition|of|in$")
 # Symbols that also stand for pressure, a count, a Curie point, Reynolds' number and so on.
 _ALSO_QUANTITY = re.compile("[A-Za-z]|Tc|Tm|Tb|Ra|Re|RH|Pr|Sr|Hf")
+# East Asian keyboards type full-width letters, brackets and percent signs.
+_NARROW = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | str.maketrans("【】〔〕", "[][]")
 
 
 def key(text: object) -> str:
@@ -118,7 +120,7 @@ def is_unit(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def parse_header(text: str) -> Header:
-    name, unit = _split_unit(text[:200])
+    name, unit = _split_unit(text[:200].translate(_NARROW))
     if _LABEL.fullmatch(name):
         return Header(text, name, "", Kind.LABEL)
     share = units.amount(unit)

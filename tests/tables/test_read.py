@@ -62,6 +62,7 @@ FORMS = {
     "names of elements": (
         f"Mole percent Gold,silver at%,germanium content (at%),Anneal (°C),Phase(s)\n{BODY}".encode()
     ),
+    "full-width signs": f"Au（at％）,Ag（at％）,Ｇｅ【at％】,T（℃）,phases\n{BODY}".encode(),
     "measured only": f"Au EDS (at%),Ag (EDS) at%,Ge_meas,T_anneal_degC,phases\n{BODY}".encode(),
     "units in cells": (
         "Au,Ag,Ge,T,phases\n10.5%,20%,69.5%,1200 °C,FCC+Liquid\n30%,30%,40%,850.5 °C,Liquid\n"
