@@ -154,7 +154,7 @@ def _first_rows(table: Table, roles: Roles, placed: np.ndarray, counts: np.ndarr
         values = table.numbers(column, blank=True, dash=0.0 if is_amount else np.nan)
         coordinates[:, i] = np.where(placed | (not is_amount), values, np.nan)
     codes, texts = table.texts(roles.sample) if roles.sample else (0 * first, [""])
-    named = np.array([bool(text.strip()) for text in texts])[codes]
+    named = np.array([bool(text.strip()) for text in texts], bool)[codes]
     if not partial.any() and not pd.Series(codes[named]).duplicated().any():
         return first
     heads: dict[int, list[int]] = {}

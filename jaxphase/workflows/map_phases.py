@@ -23,8 +23,10 @@ from jaxphase.samples.options import (
 )
 from jaxphase.tables import Columns, Source, read_campaign
 from jaxphase.tables.published import on_axes, read_known
+from jaxphase.workflows.guard import guarded
 
 
+@guarded
 def map_phases(
     measured: Source | None,
     candidates: Source | None = None,
