@@ -1,5 +1,6 @@
 """Where a property jumps: the paper's MP-TCGPR and the posterior over the location, as pure functions."""
 
+lazy from jaxphase.boundary.axis.prediction import predict_across
 lazy from jaxphase.boundary.axis.search import locate
 lazy from jaxphase.boundary.batches import expected_improvement, improving_batch, locating_batch
 lazy from jaxphase.boundary.location import Posterior, quantiles
@@ -23,7 +24,6 @@ lazy from jaxphase.boundary.paper.splits import (
 lazy from jaxphase.boundary.paper.theory import largest_helpful_bias, map_mse, prior_weight
 lazy from jaxphase.boundary.paper.tree import Region, Tree, find_leaves, fit_region, fit_tree, predict_tree
 lazy from jaxphase.boundary.planes.line import Line, line_posterior
-lazy from jaxphase.boundary.prediction import predict_across
 lazy from jaxphase.boundary.synthetic import Curve, Slice, Surface, draw_curve, draw_slice, draw_surface
 
 __all__ = [

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from jaxphase.boundary.location import CONFLICT_WIDTHS
+from jaxphase.boundary.paper.priors import PAPER_METHODS
 from jaxphase.boundary.proposals import propose
+from jaxphase.boundary.runs import find_runs
 from jaxphase.boundary.search import Partition, search
 from jaxphase.boundary.sides import Interface
 from jaxphase.boundary.unit_cube import to_unit_cube
@@ -64,6 +67,22 @@ class Boundary:
     end: float
     """The same on its upper side."""
     end_interval: tuple[float, float]
+    curve: str = ""
+    """In a table of several curves, the one that it lies on."""
+
+    @property
+    def has_width(self) -> bool:
+        """Whether the readings set its onset apart from its end."""
+        return self.onset_interval[1] < self.end_interval[0]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The measured rows that are searched together, and the values that tell them from the others."""
+
+    rows: np.ndarray  # positions in the record
+    key: dict[str, Any]
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -101,6 +120,7 @@ class PropertyModel:
     inputs: Inputs
     partition: Partition
     order: np.ndarray
+    curve: Curve
 
     def to_unit(self, values: np.ndarray) -> np.ndarray:
         return self.partition.scaled.to_unit(self.inputs.coordinates(values))
@@ -111,6 +131,20 @@ class PropertyModel:
 
     def strays(self) -> np.ndarray:
         return self.partition.predictor.strays()[np.argsort(self.order)]
+
+    def unreached(self) -> list[tuple[str, float, float, float]]:
+        """Each prior that no boundary bears out and no reading passes: its column and centre, and their range."""
+        scaled, found = self.partition.scaled, []
+        for column, centre, width in scaled.priors:
+            j = int(column)
+            ends = scaled.x[:, j].min(), scaled.x[:, j].max()
+            is_met = any(
+                one.column == j and one.probability > 0.5 and abs(one.location - centre) <= CONFLICT_WIDTHS * width
+                for one in self.partition.interfaces
+            )
+            if not (ends[0] <= centre <= ends[1] or is_met):
+                found.append((self.inputs.columns[j], *self.to_value(j, np.array([centre, *ends])).tolist()))
+        return found
 
     def state(self, interface: Interface) -> Boundary:
         """One of the partition's boundaries, as a user reads it."""
@@ -143,6 +177,7 @@ class PropertyModel:
             onset_interval=(onset[1], onset[2]),
             end=end[0],
             end_interval=(end[1], end[2]),
+            curve=self.curve.name,
         )
 
     def choose(self, candidates: Candidates, goal: str, batch: int) -> np.ndarray:
@@ -187,15 +222,46 @@ def read_priors(inputs: Inputs, given: Any) -> dict[int, list[tuple[float, float
     return priors
 
 
+def split_curves(
+    samples: Samples, inputs: Inputs, method: Method, groups: Sequence[Curve] = ()
+) -> list[Curve]:
+    """The `groups`, or else all the measured rows, with the runs of a sweep that goes both ways set apart."""
+    groups = groups or [Curve(np.flatnonzero(samples.measured), {})]
+    if len(inputs.columns) > 1 or method.name in PAPER_METHODS:
+        return list(groups)
+    space, x = inputs.axes.space, inputs.coordinates(inputs.values(samples.points))[:, 0]
+    is_heated = space.names[inputs.indices[0]] == space.temperature
+    words, curves = ("cooling", "heating") if is_heated else ("falling", "rising"), []
+    every = [find_runs(x[group.rows]) for group in groups]
+    if not any(every):
+        return list(groups)
+    column = "run (found)" if {"run"} & {*groups[0].key, *inputs.columns} else "run"
+    for group, runs in zip(groups, every, strict=True):
+        ways = [rises for _, rises in runs]
+        for index, (rows, rises) in enumerate(runs):
+            run = words[rises] + f" {ways[: index + 1].count(rises)}" * (ways.count(rises) > 1)
+            name = f"{group.name}, {run}" if group.name else run
+            curves.append(Curve(group.rows[rows], group.key | {column: run}, name))
+        if not runs:
+            curves.append(Curve(group.rows, group.key | {column: ""}, group.name))
+    return curves
+
+
 def model_property(
-    samples: Samples, inputs: Inputs, bounds: np.ndarray, priors: Priors, method: Method, widen: str
+    samples: Samples,
+    inputs: Inputs,
+    bounds: np.ndarray,
+    priors: Priors,
+    method: Method,
+    widen: str,
+    curve: Curve,
 ) -> PropertyModel:
-    """Search the record's one property for boundaries within `bounds`, (2, inputs) values.
+    """Search one curve of the record's one property for boundaries within `bounds`, (2, inputs) values.
 
     `widen` names the option that extends them, for messages.
     """
     ((response, readings),) = samples.properties.items()
-    done, ends = samples.measured, inputs.coordinates(bounds)
+    done, ends = curve.rows, inputs.coordinates(bounds)
     x, y = inputs.coordinates(inputs.values(samples.points[done])).clip(*ends), readings[done]
     order, names, guesses = row_order(x, y), list(inputs.columns), dict(priors)
     for j, i in enumerate(inputs.indices):
@@ -209,7 +275,7 @@ def model_property(
     try:
         scaled = to_unit_cube(x[order], y[order], names, response, ends, guesses, widen)
         return PropertyModel(
-            inputs, search(scaled, method.name, method.min_leaf, method.depth, method.seed), order
+            inputs, search(scaled, method.name, method.min_leaf, method.depth, method.seed), order, curve
         )
     except InputError as fault:
         raise samples.error(str(fault)) from None

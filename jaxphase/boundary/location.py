@@ -122,13 +122,6 @@ class Posterior(NamedTuple):
         xp = namespace(log_odds)
         return self._replace(log_odds=log_odds, probability=xp.exp(-xp.logaddexp(0, -log_odds)))
 
-    def padded(self, extra: int) -> "Posterior":
-        """With `extra` empty cells at the end, so that it stacks with others."""
-        room = [(0, 0)] * (self.mass.ndim - 1) + [(0, extra)]
-        return self._replace(
-            edges=jnp.pad(self.edges, room, constant_values=1), mass=jnp.pad(self.mass, room)
-        )
-
     def take(self, index: Any) -> "Posterior":
         """One or some of a stack of posteriors."""
         return Posterior(*(part[index] for part in self))

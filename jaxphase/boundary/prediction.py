@@ -1,6 +1,6 @@
 """Predictions averaged over posterior draws of the boundaries, with a smooth function in each region.
 
-`Averager` gathers each region's rows from a table, and `predict_across` masks them in one traced buffer. The
+`Averager` gathers each region's rows from a table, and `predict_regions` masks them in one traced buffer. The
 regions, their components and their fits are the same.
 """
 
@@ -10,12 +10,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float
+from jaxtyping import Array, Bool, Float
 from scipy.special import ndtr
 
-from jaxphase.boundary.axis.search import STRAY, search_axis
 from jaxphase.boundary.buffers import Buffers
-from jaxphase.boundary.location import MAX_BOUNDARIES, Posterior, as_guesses
 from jaxphase.boundary.sides import DRAWS, Interface, regions
 from jaxphase.boundary.smooth import (
     Readings,
@@ -26,7 +24,7 @@ from jaxphase.boundary.smooth import (
     predict_smooth,
     stray_doubts,
 )
-from jaxphase.boundary.tracing import namespace, put
+from jaxphase.boundary.tracing import namespace
 from jaxphase.runtime.padding import pad
 from jaxphase.runtime.precision import float64
 
@@ -116,8 +114,6 @@ class Averager:
 
     def strays(self) -> np.ndarray:
         """Which readings count for little, because their neighbours contradict them."""
-        if self.doubts is not None:
-            return self.doubts > STRAY
         with float64():
             codes = np.unique(regions(self.interfaces, self.buffers.scaled.x, drawn=False)).tolist()
             fits = map(self._fitted, codes)
@@ -149,33 +145,12 @@ def _in_chunks(scales: np.ndarray, data: Readings, at: np.ndarray) -> np.ndarray
     return np.hstack([np.array(predict_smooth(scales, data, pad(c, size)))[:, : len(c)] for c in chunks])
 
 
-@jax.jit(static_argnames="draws")
-def predict_across(
-    x: Float[Array, " n"],
-    y: Float[Array, " n"],
-    mask: Bool[Array, " n"],
-    posterior: Posterior,
-    at: Float[Array, " m"],
-    draws: int = MOST_GROUPS,
-    *,
-    prior: tuple[ArrayLike, ArrayLike] | None = None,
+def predict_regions(
+    interfaces: list[Interface], data: Readings, at: Float[Array, "m d"], draws: int
 ) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
-    """Mean and variance of the noise-free property at `at`, in the units of `y`, given `locate`'s posterior.
-
-    The strays and any other boundaries come from the search under `prior`, in which `posterior` takes the
-    place of the nearest. With the prior that `locate` had, this is `find_boundary`'s prediction. `draws`
-    bounds the components of each region.
-    """
-    found = search_axis(x, y, mask, as_guesses(prior, x.dtype))
-    distance = jnp.abs(found.boundaries.location - posterior.location)
-    nearest = jnp.where(jnp.arange(MAX_BOUNDARIES) < found.size, distance, jnp.inf).argmin()
-    # Each boundary's cells are padded to one number, which a guess or a larger buffer would change.
-    extra = posterior.mass.size - found.boundaries.mass.shape[1]
-    stack = put(found.boundaries.padded(max(extra, 0)), nearest, posterior.padded(max(-extra, 0)))
-    interfaces = [Interface(0, stack.take(slot)) for slot in range(MAX_BOUNDARIES)]
-    values, at = jnp.where(mask, found.scale(y), 0).astype(x.dtype), at.astype(x.dtype)
-    data = Readings(jnp.where(mask, x, 0)[:, None], values, mask, found.doubt)
-    measured, asked = jnp.split(regions(interfaces, jnp.append(x, at)[:, None], drawn=True), [len(x)], axis=1)
+    """The mean and variance of `Averager`'s mixture, traced. `draws` bounds each region's components."""
+    mask, dtype = data.mask, data.x.dtype
+    measured, asked = jnp.split(regions(interfaces, jnp.vstack([data.x, at]), drawn=True), [len(mask)], axis=1)
 
     def add_region(state: tuple[Array, Array]) -> tuple[Array, Array]:
         left, total = state
@@ -185,11 +160,11 @@ def predict_across(
 
         def part(group: Array) -> Array:
             rows, weight = _component(group, member, wanted)
-            mean, variance = predict_smooth(scales, data._replace(mask=rows), at[:, None])
-            return weight.astype(x.dtype) * jnp.stack([mean, variance + mean**2])
+            mean, variance = predict_smooth(scales, data._replace(mask=rows), at)
+            return weight.astype(dtype) * jnp.stack([mean, variance + mean**2])
 
         return left & ~wanted, total + jax.lax.map(part, _groups(member, draws)).sum(0)
 
-    start = jnp.ones(asked.shape, bool), jnp.zeros((2, len(at)), x.dtype)
+    start = jnp.ones(asked.shape, bool), jnp.zeros((2, len(at)), dtype)
     first, second = jax.lax.while_loop(lambda state: state[0].any(), add_region, start)[1]
-    return found.scale.mean + found.scale.spread * first, found.scale.spread**2 * (second - first**2).clip(0)
+    return first, (second - first**2).clip(0)

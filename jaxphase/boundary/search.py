@@ -17,6 +17,7 @@ from jaxphase.boundary.sides import Interface
 from jaxphase.boundary.unit_cube import ScaledData
 from jaxphase.errors import InputError
 from jaxphase.runtime.precision import float64
+lazy from jaxphase.boundary.axis.prediction import AxisPredictor
 lazy from jaxphase.boundary.buffers import Buffers
 lazy from jaxphase.boundary.paper.search import search_tree
 lazy from jaxphase.boundary.planes.directions import Frame
@@ -129,7 +130,10 @@ def search(scaled: ScaledData, method: str | None, min_leaf: int, depth: int, se
     def across(scale: Scale) -> Partition:
         rescaled = scaled.rescaled(scale)
         with float64():
-            return _averaged(rescaled, search_planes(Buffers(rescaled, seed)), None, seed)
+            interfaces = search_planes(Buffers(rescaled, seed))
+        return Partition(
+            rescaled, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(rescaled, seed), interfaces, None)
+        )
 
     return on_own_scale(
         across, lambda found: found.predictor.strays(), scaled.y, np.ones(len(scaled.y), bool)
@@ -144,12 +148,5 @@ def _along(scaled: ScaledData, column: int, seed: int) -> Partition:
         Interface(column, listed.posteriors.take(slot), name=NAMES[listed.name[slot]], ends=listed.ends[slot])
         for slot in range(listed.size)
     ]
-    return _averaged(scaled.rescaled(found.scale), interfaces, found.doubt, seed)
-
-
-def _averaged(
-    scaled: ScaledData, interfaces: list[Interface], doubts: np.ndarray | None, seed: int
-) -> Partition:
-    return Partition(
-        scaled, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(scaled, seed), interfaces, doubts)
-    )
+    scaled = scaled.rescaled(found.scale)
+    return Partition(scaled, DEFAULT_METHOD, interfaces, lambda: AxisPredictor(scaled, found, column, seed))

@@ -10,7 +10,7 @@ from jaxphase.boundary.response import Scale
 from jaxphase.errors import InputError
 
 LEAST_ROWS, LEAST_ROWS_ACROSS = 4, 6
-MAX_ROWS, MAX_COLUMNS, MAX_GUESSES = 5000, 10, 16
+MAX_ROWS_ACROSS, MAX_COLUMNS, MAX_GUESSES = 5000, 10, 16
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,11 @@ def to_unit_cube(
     least = LEAST_ROWS if len(columns) == 1 else LEAST_ROWS_ACROSS
     if len(y) < least:
         raise InputError(f"{len(y)} measured values of {response} are too few. Measure at least {least}.")
-    if len(y) > MAX_ROWS:
-        raise InputError(f"{len(y):,} measurements are over the limit of {MAX_ROWS:,}. Average or thin them.")
+    if len(columns) > 1 and len(y) > MAX_ROWS_ACROSS:
+        raise InputError(
+            f"{len(y):,} measurements are over the limit of {MAX_ROWS_ACROSS:,} for several columns. "
+            "Thin them, or take one curve at a time with --by."
+        )
     if len(set(map(bytes, x[: 4 * least] + 0.0))) < 3 and len(np.unique(x, axis=0)) < 3:
         raise InputError(f"There are too few different values of {', '.join(columns)}. Measure at 3 or more.")
     low, high = bounds

@@ -14,6 +14,14 @@ def command(
     x: Annotated[str, typer.Option("--x", metavar="COL[,COL]", help="The input columns.")],
     y: Annotated[str, typer.Option("--y", metavar="COL", help="The property. Blank cells are candidates.")],
     out: common.Out = DEFAULT_OUT,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COL[,COL]", help="One curve for each value. Writes border points for map."),
+    ] = None,
+    fields: Annotated[
+        str | None,
+        typer.Option(metavar="NAME,NAME", help="With --by: the fields' names, in order of rising x."),
+    ] = None,
     prior: Annotated[
         list[str] | None,
         typer.Option(
@@ -52,5 +60,5 @@ def command(
     formats: common.Formats = None,
     seed: common.Seed = 0,
 ) -> None:
-    """Find where a property jumps or kinks, and propose the next experiments."""
+    """Find where a property jumps, kinks or peaks, and propose the next experiments."""
     run("Finding boundaries", lambda: fit_boundaries, locals())

@@ -12,6 +12,7 @@ from jaxphase.report.panels import set_scale
 from jaxphase.report.style import BLUE, GREEN, GREY, INK, RED, new_figure, plain
 from jaxphase.samples.axes import Axes
 
+MOST_DRAWN = 10_000  # readings; more would only make the file large
 _NEXT: dict[str, Any] = {
     "marker": "^",
     "color": GREEN,
@@ -38,6 +39,7 @@ class Scale(NamedTuple):
 class Location(NamedTuple):
     median: float
     interval: tuple[float, float]
+    ends: tuple[float, ...]  # the onset and the end, if it has a width
     mass: np.ndarray  # between the profile's `edges`
     is_likely: bool
 
@@ -101,13 +103,19 @@ def _draw_curve(ax: Plot, profile: Profile, several: bool) -> None:
         if several
         else {"color": INK, "label": "measured", "zorder": 3}
     )
-    ax.scatter(place[~stray], y[~stray], s=18 if len(place) < 300 else 5, lw=0, **look)
+    shown = np.flatnonzero(~stray)[:: 1 + len(y) // MOST_DRAWN]
+    # Dense readings would hide the fit.
+    dense: dict[str, Any] = {"s": 5, "color": GREY, "zorder": 1.5} if len(y) >= 300 else {"s": 18}
+    ax.scatter(place[shown], y[shown], lw=0, **look | dense)
     if stray.any():
         ax.scatter(place[stray], y[stray], s=30, marker="x", color=INK, lw=1, label="stray", zorder=3)
     for number, found in enumerate(profile.locations):
         if found.is_likely:
             ax.axvspan(*found.interval, color=RED, alpha=0.12, lw=0)
             ax.axvline(found.median, color=RED, lw=1, label=None if number else "boundary")
+    ends = [end for found in profile.locations if found.is_likely for end in found.ends]
+    for number, end in enumerate(ends):
+        ax.axvline(end, color=RED, lw=0.8, ls=":", label=None if number else "onset, end")
     if not several and len(profile.proposed):
         ax.scatter(
             profile.proposed,
@@ -122,7 +130,7 @@ def _draw_curve(ax: Plot, profile: Profile, several: bool) -> None:
     ax.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=3 if several else 6,
+        ncols=3 if several else 4 if ends and stray.any() else 6,
         borderaxespad=0.2,
         columnspacing=1.2,
         handletextpad=0.5,

@@ -22,6 +22,8 @@ from jaxphase.tables.reader import read_values
 lazy from jaxphase.report.boundary import draw_boundaries
 lazy from jaxphase.results.boundary_views import plan, profile
 
+FOUND = 0.9  # a boundary that is less likely is only possible
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class BoundaryFit(Result):
@@ -50,13 +52,18 @@ class BoundaryFit(Result):
         return self.model.partition.scaled.response
 
     @property
+    def rows(self) -> np.ndarray:
+        """The measured rows' positions in the table."""
+        return self.model.curve.rows
+
+    @property
     def x(self) -> np.ndarray:
         """The measured rows' inputs, (rows, columns)."""
-        return self.model.inputs.values(self.samples.points[self.samples.measured])
+        return self.model.inputs.values(self.samples.points[self.rows])
 
     @property
     def y(self) -> np.ndarray:
-        return self.samples.properties[self.response][self.samples.measured]
+        return self.samples.properties[self.response][self.rows]
 
     @property
     def location(self) -> float:
@@ -116,11 +123,14 @@ class BoundaryFit(Result):
         """The predictions at the measured rows, and then at the candidates."""
         count = len(self.candidates.rows)
         values = np.vstack([self.x, self.model.inputs.values(self.candidates.points[self.candidates.rows])])
+        y, strays = np.append(self.y, np.full(count, np.nan)), np.append(self.strays, np.zeros(count, bool))
+        return self.fitted(values, y, strays)
+
+    def fitted(self, values: np.ndarray, y: np.ndarray, strays: np.ndarray) -> pd.DataFrame:
+        """Some rows of `fit`."""
         given = pd.DataFrame(values, columns=list(self.model.inputs.columns))
-        given[self.response] = np.append(self.y, np.full(count, np.nan))
-        return _beside(
-            given, self.predict(values).assign(stray=np.append(self.strays, np.zeros(count, bool)))
-        )
+        given[self.response] = y
+        return beside(given, self.predict(values).assign(stray=strays))
 
     @cached_property
     def _chosen(self) -> np.ndarray:
@@ -134,22 +144,19 @@ class BoundaryFit(Result):
     def next(self) -> pd.DataFrame:
         """The experiments to do next, best first."""
         rows = self.candidates.frame.iloc[np.searchsorted(self.candidates.rows, self._chosen)]
-        return _beside(rows, self.predict(self._proposed)[["predicted", "sd"]])
+        return beside(rows, self.predict(self._proposed)[["predicted", "sd"]])
 
     @property
     def _stray_rows(self) -> np.ndarray:
-        return self.samples.row_names[self.samples.measured][self.strays]
+        return self.samples.row_names[self.rows][self.strays]
 
     def figures(self) -> dict[str, Figure]:
         above = plan(self.model, self.x, self._proposed) if len(self.model.inputs.columns) > 1 else None
         return {"boundary": draw_boundaries(profile(self.model, self.y, self._proposed), above)}
 
-    def lines(self) -> list[str]:
-        first, partition = self.boundaries[0], self.model.partition
-        lines = [
-            f"{self.response} against {', '.join(self.model.inputs.columns)}, "
-            f"from {len(self.y):,} measurements."
-        ]
+    def findings(self) -> list[str]:
+        """The boundaries in words, and what they say of the priors."""
+        first, partition, lines = self.boundaries[0], self.model.partition, []
         if not partition.has_posterior:
             lines += [
                 f"Split by {self.model.partition.method}: {_place(found, 'between readings at')}."
@@ -162,7 +169,7 @@ class BoundaryFit(Result):
             lines.append(f"No clear boundary: the chance of one is {_percent(first.probability)}.{hint}")
         else:
             lines += [
-                f"A {'possible ' * (found.probability < 0.9)}{found.kind} at {_place(found)}. "
+                f"A {'possible ' * (found.probability < FOUND)}{found.kind} at {_place(found)}{_extent(found)}. "
                 f"Chance that it exists: {_percent(found.probability)}."
                 for found in self.boundaries
             ]
@@ -172,6 +179,18 @@ class BoundaryFit(Result):
             lines.append(
                 f"The data disagree with the prior on {column}: a boundary lies over three widths from it."
             )
+        return lines + [
+            f"The prior's centre, {column} = {centre:.4g}, lies outside the readings ({low:.4g} to {high:.4g})."
+            " They cannot show a boundary there: measure further, with --range."
+            for column, centre, low, high in self.model.unreached()
+        ]
+
+    def lines(self) -> list[str]:
+        lines = [
+            f"{self.response} against {', '.join(self.model.inputs.columns)}, "
+            f"from {len(self.y):,} measurements.",
+            *self.findings(),
+        ]
         if len(rows := self._stray_rows):
             lines.append(
                 "Stray, so given little weight and worth repeating: "
@@ -207,7 +226,7 @@ class BoundaryFit(Result):
         return {f"Next, to {aim}{subject}": self.next} | reading_tables(self.samples)
 
 
-def _beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+def beside(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """Our columns after the user's, whose names they never take."""
     added = added.rename(columns=lambda name: f"{name} (fit)" if name in given else name)
     return pd.concat([given, added.set_axis(given.index)], axis=1)
@@ -217,10 +236,21 @@ def _percent(chance: float) -> str:
     return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
 
 
+def _digits(interval: tuple[float, float]) -> int:
+    """The decimals that an interval supports."""
+    return max(1 - int(np.floor(np.log10(interval[1] - interval[0]))), 0) if interval[1] > interval[0] else 4
+
+
+def _extent(found: Boundary) -> str:
+    """The onset and the end, where the readings show a width."""
+    if not found.has_width:
+        return ""
+    digits = _digits(found.onset_interval)
+    return f", from an onset at {found.onset:.{digits}f} to an end at {found.end:.{digits}f}"
+
+
 def _place(found: Boundary, interval: str = "90% interval") -> str:
-    """The location, to the digits that its interval supports."""
-    low, high = found.interval
-    digits = max(1 - int(np.floor(np.log10(high - low))), 0) if high > low else 4
+    (low, high), digits = found.interval, _digits(found.interval)
     text = f"{found.column} = {found.location:.{digits}f} ({interval} {low:.{digits}f} to {high:.{digits}f})"
     if found.slopes:
         held = ", ".join(f"{name} = {value:.4g}" for name, value in found.at.items())

@@ -8,7 +8,7 @@ from jaxphase.report.boundary import Location, Plan, Profile, Scale
 from jaxphase.results.predictions import predict
 
 
-def _scale(model: PropertyModel, j: int) -> Scale:
+def scale_of(model: PropertyModel, j: int) -> Scale:
     return Scale(model.inputs.axes, model.inputs.indices[j], model.inputs.columns[j])
 
 
@@ -27,11 +27,15 @@ def profile(model: PropertyModel, y: np.ndarray, proposed: np.ndarray) -> Profil
         found, posterior = model.state(interface), interface.posterior
         mass = np.diff(np.interp(edges, posterior.edges, np.pad(np.cumsum(posterior.mass), (1, 0))))
         return Location(
-            found.location, found.interval, mass, found.probability >= 0.5 or not partition.has_posterior
+            found.location,
+            found.interval,
+            (found.onset, found.end) if found.has_width else (),
+            mass,
+            found.probability >= 0.5 or not partition.has_posterior,
         )
 
     return Profile(
-        scale=_scale(model, j),
+        scale=scale_of(model, j),
         response=scaled.response,
         line=model.to_value(j, line[:, j]),
         fit=predict(partition, line),
@@ -67,5 +71,5 @@ def plan(model: PropertyModel, x: np.ndarray, proposed: np.ndarray) -> Plan:
         )
         if interface.probability >= 0.5 and np.nanmin(share) < 0.5 < np.nanmax(share):
             shares.append(share.reshape(points.shape[:2]))
-    scales, grid = [_scale(model, j) for j in pair], [model.to_value(j, steps) for j in pair]
+    scales, grid = [scale_of(model, j) for j in pair], [model.to_value(j, steps) for j in pair]
     return Plan(scales, x[:, pair], proposed[:, pair], grid, shares)

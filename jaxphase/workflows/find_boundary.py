@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from jaxphase.boundary.from_samples import Inputs, Method, model_property
+from jaxphase.boundary.from_samples import Inputs, Method, model_property, split_curves
 from jaxphase.boundary.proposals import check_goal
 from jaxphase.errors import InputError
 from jaxphase.geometry.space import Space
@@ -15,6 +15,7 @@ from jaxphase.samples.candidates import Campaign
 from jaxphase.samples.limits import Constraints
 from jaxphase.samples.options import MAX_BATCH, check_count
 from jaxphase.samples.record import Samples
+from jaxphase.workflows.curves import fit_curves
 
 
 def find_boundary(
@@ -32,6 +33,8 @@ def find_boundary(
     seed: int = 0,
 ) -> BoundaryFit:
     """Locate the boundaries of `y` along `x`. Both are 1-D, in any units and any order.
+
+    If `x` sweeps up and then down, each run is a curve of its own.
 
     `bounds` is the range in which to look, by default that of `x`. `prior` is a guess, (centre, standard
     deviation), or a list of them. A NaN in `y` marks a candidate. `method` is `mle`, `prior`, `map_fixed` or
@@ -67,12 +70,14 @@ def find_boundary(
         samples, None, Constraints({"x": ends}, log="x" if log else None, linear="x" if is_linear else None)
     )
     inputs = Inputs(campaign.samples.axes, ("x",))
-    model = model_property(
-        campaign.samples, inputs, ends[:, None], {0: pairs}, Method(method, min_leaf, depth, seed), "bounds"
-    )
-    settings = {"goal": goal, "batch": batch, "prior": pairs, "bounds": ends.tolist()}
-    return BoundaryFit(
-        campaign.samples, model, partial(campaign.candidates, batch, section=True), settings, seed
+    samples, search = campaign.samples, Method(method, min_leaf, depth, seed)
+    return fit_curves(
+        split_curves(samples, inputs, search),
+        partial(model_property, samples, inputs, ends[:, None], {0: pairs}, search, "bounds"),
+        samples=samples,
+        _list_candidates=partial(campaign.candidates, batch, section=True),
+        settings={"goal": goal, "batch": batch, "prior": pairs, "bounds": ends.tolist()},
+        seed=seed,
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from jaxphase.boundary.axis import shapes
+from jaxphase.boundary.axis.bins import Bins
 from jaxphase.boundary.axis.evidence import Scan, Shape
 from jaxphase.boundary.axis.grid import ALL_WIDTHS, Grid, View
 from jaxphase.boundary.axis.shapes import KINDS, ROW_KIND, ROW_PLACE, WIDTHS
@@ -71,7 +72,7 @@ def _closer_widths(grid: Grid, view: View, log_rows: Any) -> Any:
     return xp.stack([low, high], axis=1)
 
 
-def believe(grid: Grid, view: View, scan: Scan, last: Shape, sites: Any) -> Belief:
+def believe(bins: Bins, grid: Grid, view: View, scan: Scan, last: Shape) -> Belief:
     """`last` is the shape that the scan started from."""
     xp = namespace(grid, scan)
     is_tried = grid.odds > 1e-20
@@ -95,9 +96,12 @@ def believe(grid: Grid, view: View, scan: Scan, last: Shape, sites: Any) -> Beli
     closer = View(middle, (high - low) / 2 + 1e-7, _closer_widths(grid, view, log_rows))
     rows = mass.sum(1) * (ROW_PLACE >= 0) * (grid.ratio > 0.02)
     is_settled = (mass.sum(0)[1:-1].max() < 0.3) & (rows.max() < 0.55) & (abs(scan.best.skew - last.skew) < 0.08)
+    # The bins about a sharp step must hold one site each.
+    blur = xp.where(abs(xp.searchsorted(bins.x, middle) - 0.5 - np.arange(len(bins.x))) < 2, bins.blur, 0).max()
+    is_settled = is_settled & ((scan.best.kind != shapes.STEP) | (blur <= scan.best.width / 4 + (high - low) / 8))
 
     # With hardly a reading on it, a wide step cannot be told from a ramp, and is reported as one.
-    is_sparse = (ROW_KIND == shapes.STEP) & (grid.widths > shapes.LEAST_PAIR) & (grid.widths * sites < 3)
+    is_sparse = (ROW_KIND == shapes.STEP) & (grid.widths > shapes.LEAST_PAIR) & (grid.widths * bins.count.sum() < 3)
     paired = (shapes.is_pair(ROW_KIND, grid.widths) | is_sparse)[:, None]
     is_pair = (masses[0] * paired).sum() > masses[0].sum() / 2
     own = masses[0] * (paired == is_pair)
@@ -105,7 +109,7 @@ def believe(grid: Grid, view: View, scan: Scan, last: Shape, sites: Any) -> Beli
     kind = xp.asarray(ROW_KIND)[row]
     # A peak's skew moves both its feet. A step's leaves the tangent at its half height where it was.
     jitter = 12**0.5 * (_SPREAD[::-1, ::-1] - 0.5)
-    lean = (kind == shapes.PEAK) * 0.6 * (scan.best.skew + scan.skew_sd * jitter[0]) + 2 * TANGENT * jitter[1]
+    lean = (kind == shapes.PEAK) * 0.6 * (scan.best.skew + scan.skew_sd * jitter[0]) + (kind != shapes.RAMP) * 2 * TANGENT * jitter[1]
     width = width * ~shapes.is_one_sided(kind) * xp.where(is_sparse[row], RAMP_WIDTH, 1)
     draws = centre + width / 2 * xp.stack([LOPSIDED * scan.best.skew * jitter[1], lean - 1, lean + 1])
     kinds = _OF_KIND @ own.sum(1) / (own.sum() + 1e-30)

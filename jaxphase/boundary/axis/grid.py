@@ -12,13 +12,14 @@ from jaxtyping import Bool, Float
 from jaxphase.boundary.axis import shapes
 from jaxphase.boundary.axis.bins import Bins
 from jaxphase.boundary.axis.evidence import Shape
-from jaxphase.boundary.axis.shapes import KINDS, ROW_KIND, ROW_PLACE, TABLE, WIDTHS, Kind
+from jaxphase.boundary.axis.shapes import ROW_KIND, ROW_PLACE, TABLE, WIDTHS, Kind
 from jaxphase.boundary.location import FURTHER, STRAY_END, Guesses, prior_below
 from jaxphase.boundary.tracing import namespace
 
 CLOSE = 30  # the edges of cells that are placed about the transition in view
 STEEP_END = 0.1  # the prior odds that the baseline steepens into one end, as a root or a saturation does
 ODDS, BEND = 1.0, 0.15
+CORNER = 0.02  # no kink is sought this near another boundary, whose shape it would only touch up
 SPIKE = 2.0  # a peak whose base spans fewer gaps between sites than this is a stray
 ALL_WIDTHS = np.log(np.stack([TABLE.least, TABLE.most], axis=1))
 _ROWS = Kind._make(column[ROW_KIND, None] for column in TABLE)
@@ -131,9 +132,12 @@ def lay_out(
     side = xp.where(at == 1, (lone_cells * (at == 1)).sum(), (lone_cells * (at > 1)).sum())
 
     # Two boundaries do not overlap, and have two sites between them.
-    reach = (found.width / 2 * ~shapes.is_one_sided(found.kind))[:, None]
-    crowded = (abs(centre - found.centre[:, None]) < reach) | (abs(at - below(found.centre)[:, None]) < 2)
-    is_free = ~(crowded & taken[:, None]).any(0)
+    is_corner = (found.kind == shapes.KINK) | shapes.is_one_sided(found.kind)
+    reach = xp.maximum(found.width / 2 * ~shapes.is_one_sided(found.kind), CORNER * is_corner)[:, None]
+    apart = abs(centre - found.centre[:, None])
+    crowded = (apart < reach) | (abs(at - below(found.centre)[:, None]) < 2)
+    beside = (taken[:, None] & (apart < reach + CORNER)).any(0) & (is_one_sided | (_KIND == shapes.KINK))
+    is_free = ~((crowded & taken[:, None]).any(0) | beside)
     odds = ODDS * weight[:, None] * is_free * (~is_pair | (outside > 1) & (stop - start > 1))
     boundary = odds * place * narrow * ~is_spike * ~(is_lone & taken.any())
     boundary = boundary * xp.where(taken.any() & ~(guesses.width > 0).any(), FURTHER, 1)

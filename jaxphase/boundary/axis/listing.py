@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxphase.boundary.axis import shapes
 from jaxphase.boundary.axis.belief import DRAWS, Belief
 from jaxphase.boundary.axis.evidence import Shape
 from jaxphase.boundary.axis.grid import Range

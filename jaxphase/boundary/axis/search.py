@@ -79,7 +79,7 @@ def _turn(setting: _Setting, state: _State) -> Belief:
     result = fetch(scan(*cast((means, level, series.rounding, found, given, visited, *tried))))
     # Beyond the readings there is no evidence either way.
     result = result._replace(log_factor=xp.where(abs(grid.centres - 0.5) > 0.5, 0, result.log_factor))
-    return believe(grid, view, result, Shape._make(part[state.slot] for part in found), means.count.sum())
+    return believe(means, grid, view, result, Shape._make(part[state.slot] for part in found))
 
 
 def _advance(setting: _Setting, state: _State) -> _State:

@@ -7,7 +7,15 @@ from jax.scipy.linalg import cho_factor, cho_solve
 from jaxtyping import Array, Float
 
 from jaxphase.mapping.gibbs.evidence import Alloys
-from jaxphase.mapping.gibbs.likelihood import Misfit, Problem, Unknowns, misfit, phase_state, residuals, student
+from jaxphase.mapping.gibbs.likelihood import (
+    Misfit,
+    Problem,
+    Unknowns,
+    misfit,
+    phase_state,
+    residuals,
+    student,
+)
 from jaxphase.mapping.gibbs.sets import Sets
 from jaxphase.mapping.gibbs.small import solve_small
 
