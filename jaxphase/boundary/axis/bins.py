@@ -16,6 +16,7 @@ from jaxphase.boundary.tracing import namespace, totals
 FEW, MOST = 32, 64
 # The shares of the bins that go to sudden changes, and to the transition in view; the rest are spread evenly.
 SUDDEN, IN_VIEW = 0.3, 0.3
+UNSEEN = 0.02  # the least noise of a bin, over what a parabola leaves of the curve
 
 
 class Bins(NamedTuple):
@@ -88,11 +89,18 @@ def viewed(series: Series, density: Any, centres: Any, reaches: Any, shares: Any
     return density + (shares / (near.sum(1) + 1e-20)) @ near
 
 
-def bin_noise(series: Series) -> Float[Any, ""]:
-    """A site's noise as whole bins show it. Where it is correlated, that is more than neighbours show."""
+def noise_scales(series: Series) -> tuple[Float[Any, ""], Float[Any, ""]]:
+    """A site's rough noise as whole bins show it, and the variance below which no bin is trusted.
+
+    Correlated noise is larger by this measure than between neighbours. The least variance keeps more data
+    from hurting: no shape is exact, and with it the search does not chase what an analyst would not see.
+    """
     xp, bins = namespace(series), average(series, 1.0 * series.mask)
     used, size = bins.count > 0, series.mask.sum() / (bins.count > 0).sum()
     # A cubic follows a smooth curve more closely than a chord, but a jump spoils more of them.
     chord, cubic = (noise_level(pseudo_residuals(bins.x, bins.y, used, k) * size**0.5) for k in (1, 2))
     level = xp.where(used.sum() > 7, xp.minimum(chord, 1.3 * cubic), chord)
-    return xp.maximum(level, xp.sqrt(series.rounding))
+    trend = used[:, None] * (2 * bins.x[:, None] - 1) ** np.arange(3)
+    left = used * bins.y - trend @ xp.linalg.lstsq(trend, used * bins.y)[0]
+    least = series.rounding + UNSEEN**2 * (left**2).sum() / MOST
+    return xp.maximum(level, xp.sqrt(least)), least

@@ -17,10 +17,13 @@ from jaxphase.boundary.axis import shapes
 from jaxphase.boundary.axis.baseline import FREEDOM, Bank, bank, without_transition
 from jaxphase.boundary.axis.bins import Bins
 from jaxphase.boundary.axis.noise import SHAPE_PRIOR
-from jaxphase.boundary.axis.shapes import KINDS, PEAK, ROW_KIND, SCALE, STEP, TABLE
+from jaxphase.boundary.axis.shapes import KINDS, PEAK, ROW_KIND, ROW_SKEW, SCALE, STEP, TABLE
 
 SKEW = 0.25  # the prior standard deviation of a step's or a peak's skew
 DEPARTURE = 0.03  # and that of each of its other departures from its shape, over its height
+# Bins are trusted no better than this share of what the known shapes and a polynomial of this degree leave.
+# So the plainest transition is taken first, and whole, and not just its steepest flank.
+GLANCE, TREND = 0.25, 7
 SMALL = 0.12  # the share of a size's prior that is normal; the rest is weighted by the size's square
 # No shape is trusted to remove more than all but this share of a sum of squares, which also hides rounding.
 MISFIT = 2e-5
@@ -69,7 +72,9 @@ def _weigh(own: Bank, y: Array, main: Array, second: Array, kind: Any, level: Ar
     one, two = one + floor, jnp.maximum(one - left**2 / b, 0) + floor
     large = SMALL + (1 - SMALL) * loose * (size**2 * own.freedom / one + 1 / a)
     without, both = (1 - chance) * jnp.exp(own.freedom / 2 * jnp.log(two / one)), chance * jnp.sqrt(looser / b)
-    share = jnp.log(large * jnp.sqrt(loose / a) * (without + both))
+    # A peak whose baseline shifts by more than half its height would be a step.
+    both = jnp.where((kind == PEAK) & (2 * jnp.abs(left) > b * jnp.abs(size)), 0, both)
+    share = jnp.log(large * jnp.sqrt(loose / a) * (without + both) + 1e-37)
     second = jnp.where(both > without, left / b, 0)
     evidence = own.log_weight[:, None] + share - own.freedom / 2 * jnp.log(two)
     return _Fits(evidence, level * (size - cross / a * second), level * second)
@@ -96,6 +101,13 @@ def _columns(bins: Bins, found: Shape) -> tuple[Array, Array, Array]:
     return jnp.stack([main[:, 0], second[:, 0]], axis=1), skewing[:, 0], nuisance
 
 
+def _unexplained(bins: Bins, y: Array) -> Array:
+    """The mean square of what a polynomial leaves of `y`."""
+    weight = jnp.sqrt(bins.count / bins.count.sum())
+    trend = jnp.cos(np.arange(TREND + 1, dtype=np.float32) * jnp.arccos((2 * bins.x[:, None] - 1).clip(-1, 1)))
+    return jnp.linalg.qr(weight[:, None] * jnp.column_stack([trend, y]), mode="r")[-1, -1] ** 2
+
+
 @jax.jit
 @jax.default_matmul_precision("highest")
 def scan(
@@ -115,6 +127,10 @@ def scan(
     departures are integrated out, to first order. `log_prior` serves only to choose the best shape.
     """
     parts, skewing, nuisance = _columns(bins, found)
+    sizes = jnp.stack([found.size, found.second], axis=1) * (given | visited)[:, None]
+    rounding = rounding + GLANCE**2 * _unexplained(bins, bins.y - jnp.tensordot(sizes, parts, 2))
+    noises = bins.noise * jnp.minimum(level**2 / rounding, 1)
+    level = jnp.maximum(level, jnp.sqrt(rounding))
     # A given jump may lie anywhere in a bin, or on either side of the readings next to it.
     reach = found.centre_sd[:, None] + bins.blur + 1e-7
     near = jnp.exp(-(((bins.x - found.centre[:, None]) / reach) ** 2) / 2)
@@ -133,15 +149,15 @@ def scan(
         none = logsumexp(own.log_weight + without_transition(level, ~given.any()) - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2))
         return own, none, logsumexp(_weigh(own, z, main, second, last_kind, level).log_evidence)
 
-    banks, none, again = jax.vmap(under)(bins.noise)
+    banks, none, again = jax.vmap(under)(noises)
     none, again = (part + np.log(SHAPE_PRIOR).astype(np.float32) for part in (none, again))
     chosen = jnp.where((given | visited).any(), again.argmax(), 0)
     own: Bank = jax.tree.map(lambda part: part[chosen], banks)
 
     d, blur = bins.x[:, None, None] - centres, bins.blur[:, None, None]
-    rows = np.cumsum([0] + [kind.rows for kind in KINDS])
+    skews = jnp.where(last_kind == ROW_KIND, skew, 0) + ROW_SKEW * jnp.where(last_kind == PEAK, 0.3, 1)
     each = [
-        shapes.parts(kind, d, blur, widths[rows[kind] : rows[kind + 1], None], skew * (last_kind == kind))
+        shapes.parts(kind, d, blur, widths[kind == ROW_KIND, None], skews[kind == ROW_KIND, None])
         for kind in range(len(KINDS))
     ]
     main, second = (own.transform @ jnp.concatenate(part, axis=1).reshape(len(y), -1) for part in zip(*each, strict=True))
@@ -160,7 +176,8 @@ def scan(
     left = own.transform @ y - (size * main[:, index] + extra * second[:, index]) / level
     lean = own.transform @ (pick @ skewing) / level
     is_skewed = (kind == last_kind) & ((kind == STEP) | (kind == PEAK))
-    skew = is_skewed * (SKEW**2 * (own.precision[model] * lean) @ left).clip(-0.7, 0.7)
-    skew_sd = SKEW * jnp.sqrt((1 - SKEW**2 * own.precision[model] @ lean**2).clip(0))
     row, cell = jnp.divmod(index, len(centres))
+    tried = skews[row] - skew * (kind == last_kind)
+    skew = (tried + is_skewed * SKEW**2 * (own.precision[model] * lean) @ left).clip(-0.7, 0.7)
+    skew_sd = SKEW * jnp.sqrt((1 - SKEW**2 * own.precision[model] @ lean**2).clip(0))
     return Scan(factor, Shape(kind, centres[cell], widths[row], skew, size, extra, 0 * size, 0 * size), skew_sd)

@@ -119,7 +119,8 @@ def lay_out(
     half = xp.where(is_one_sided, 0, width / 2)
     start, stop = below(centre - half), below(centre + half)
     outside = xp.minimum(start, sites - stop)
-    narrow = 1 / (1 + (width / _ROWS.narrow) ** 12) * xp.where(is_pair, 1, (room / (2 * half + 1e-9) - 0.4).clip(0, 0.5) * 2)
+    margin = 2 * (room / (2 * half + 1e-9) - xp.where(_KIND == shapes.KINK, 0.8, 0.4))
+    narrow = 1 / (1 + (width / _ROWS.narrow) ** 12) * xp.where(is_pair, 1, margin.clip(0, 1))
     flat = xp.where(_KIND == shapes.START, centre, 1 - centre)
     narrow = xp.where(is_one_sided, (width == 0) | (outside > 2) & (flat > 0.06), narrow)
     narrow = xp.where(room < 0, 1, narrow)
@@ -133,7 +134,7 @@ def lay_out(
 
     # Two boundaries do not overlap, and have two sites between them.
     is_corner = (found.kind == shapes.KINK) | shapes.is_one_sided(found.kind)
-    reach = xp.maximum(found.width / 2 * ~shapes.is_one_sided(found.kind), CORNER * is_corner)[:, None]
+    reach = xp.maximum(found.width * (1 + abs(found.skew)) / 2 * ~shapes.is_one_sided(found.kind), CORNER * is_corner)[:, None]
     apart = abs(centre - found.centre[:, None])
     crowded = (apart < reach) | (abs(at - below(found.centre)[:, None]) < 2)
     beside = (taken[:, None] & (apart < reach + CORNER)).any(0) & (is_one_sided | (_KIND == shapes.KINK))

@@ -25,6 +25,7 @@ from jaxphase.boundary.tracing import cast, fetch, namespace, put, repeat, selec
 # Extra variances: above which a reading counts as stray, and of a reading that is set aside.
 STRAY, SET_ASIDE = 0.25, 10.0
 HOPEFUL = -2.5  # the log odds below which a further transition is not looked at more closely
+LARGE, PATIENCE = 0.4, 5.0  # in standard deviations of the response, and in log odds
 MOST_SCANS = 6  # in one visit
 _SLOTS = np.arange(MAX_BOUNDARIES)
 
@@ -44,6 +45,7 @@ class _Setting(NamedTuple):
     guesses: Guesses
     density: Float[Any, " n"]
     level: Float[Any, ""]
+    least: Float[Any, ""]
 
 
 class _State(NamedTuple):
@@ -59,7 +61,7 @@ class _State(NamedTuple):
 
 def _turn(setting: _Setting, state: _State) -> Belief:
     """Scan for the transition in view, given the other live ones."""
-    xp, (series, measured, guesses, density, level) = namespace(setting, state), setting
+    xp, (series, measured, guesses, density, level, least) = namespace(setting, state), setting
     found, here = state.beliefs.shape, state.slot == _SLOTS
     given, visited = state.live & ~here, here & (state.live | (state.scans > 0))
     taken = given & state.beliefs.is_boundary
@@ -76,7 +78,7 @@ def _turn(setting: _Setting, state: _State) -> Belief:
 
     grid = lay_out(means, view, measured, guesses, found, taken)
     tried = grid.centres, grid.widths, xp.log(grid.odds + 1e-30) - 1e4 * (grid.odds < 1e-20)
-    result = fetch(scan(*cast((means, level, series.rounding, found, given, visited, *tried))))
+    result = fetch(scan(*cast((means, level, least, found, given, visited, *tried))))
     # Beyond the readings there is no evidence either way.
     result = result._replace(log_factor=xp.where(abs(grid.centres - 0.5) > 0.5, 0, result.log_factor))
     return believe(means, grid, view, result, Shape._make(part[state.slot] for part in found))
@@ -88,9 +90,13 @@ def _advance(setting: _Setting, state: _State) -> _State:
     is_new, is_alone = ~state.live[state.slot], ~(state.live & ~here).any()
     state = state._replace(beliefs=put(state.beliefs, state.slot, new), scans=scans)
     is_rough = (~new.is_settled | is_new & (scans == 1)) & (scans < MOST_SCANS)
-    stays = is_rough & (odds > HOPEFUL)
+    # Several large steps pass for a wavy baseline until the last is found, so a large one gets more time.
+    is_large = is_new & (abs(new.shape.size) > LARGE) & shapes.has_height(new.shape.kind) & new.is_boundary
+    is_large = is_large & (new.shape.width > 0) & ((state.beliefs.log_exists > 0) | ~state.live).all()
+    stays = is_rough & (odds > HOPEFUL - PATIENCE * is_large)
 
-    holds = is_alone | (odds + xp.where(is_new, xp.minimum(state.joint, 0), 0) > xp.where(is_new, -1, 0))
+    needed = xp.where(is_new, -1 - xp.minimum(state.joint, 0) - PATIENCE * is_large, 0)
+    holds = is_alone | (odds > needed)
     live = xp.where(here, holds, state.live)
     # A newcomer changes what the others must explain, and so does the loss of one.
     due = xp.where(is_new == holds, live, state.due) & ~here
@@ -106,7 +112,7 @@ def _search(x: Any, y: Any, mask: Any, guesses: Guesses) -> tuple[Transitions, A
     xp, (series, doubt) = namespace(x, y, mask, guesses), prepare(x, y, mask)
     measured = Range(series.x[0], xp.maximum(series.x[-1] - series.x[0], 1e-9))
     series = series._replace(x=measured.from_unit(series.x))
-    setting = _Setting(series, measured, guesses, bins.usual_density(series), bins.bin_noise(series))
+    setting = _Setting(series, measured, guesses, bins.usual_density(series), *bins.noise_scales(series))
 
     def blank(*shape: int, dtype: Any = float) -> Any:
         return xp.zeros((MAX_BOUNDARIES, *shape), dtype)

@@ -29,7 +29,7 @@ class Kind(NamedTuple):
 KINDS = (
     Kind(8, 0.46, 0.7, 0.008, 0.7, 0.24, 1.3, 2.5, 0.3),  # a logistic step; and a change of slope
     Kind(7, 0.14, 0.4, 0.02, 0.7, 0.28, 4.0, 8.0, 0.15),  # a softplus; and a change of curvature
-    Kind(7, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.3, 0.3),  # the step's derivative; and a shift of the baseline
+    Kind(12, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.3, 0.3),  # the step's derivative; and a shift of the baseline
     Kind(6, 0.2, 0.0, 0.06, 0.7, 0.70, 1.6, 3.0, 0.4),  # two kinks; and a difference of the outer slopes
     Kind(4, 0.06, 0.0, 0.12, 0.5, 0.42, 1.5, 3.0, 0.4),  # two lines blended by a cubic; likewise
     Kind(5, 0.06, 0.8, 0.03, 0.6, 9.0, 2.3, 2.0, 0.3),  # a kink into an exponential approach; and a slower one
@@ -39,6 +39,8 @@ TABLE = Kind._make(np.array(column, np.float32) for column in zip(*KINDS, strict
 # For each row of a scan: its kind, and its place among that kind's widths, or -1 for no width.
 ROW_KIND = np.repeat(np.arange(len(KINDS)), [kind.rows for kind in KINDS])
 ROW_PLACE = np.concatenate([np.arange(kind.rows) - (kind.sharp > 0) for kind in KINDS])
+# Every other peak leans, to each side in turn.
+ROW_SKEW = np.where(ROW_KIND == PEAK, np.array([0, 0.5, 0, -0.5], np.float32)[ROW_PLACE % 4], np.float32(0))
 WIDTHS = np.array([kind.rows - (kind.sharp > 0) for kind in KINDS], np.float32)
 # The logistic scale of each kind, over its width.
 SCALE = np.array([1 / 4, 1 / 4, 1 / 6.1, 1 / 5, 1 / 6, 1 / 8, 1 / 8], np.float32)
@@ -47,6 +49,11 @@ LEAST_PAIR = 0.12  # a ramp that is wider than this is two boundaries, with a tw
 
 def is_pair(kind: Any, width: Any) -> Any:
     return (kind == RAMP) & (width > LEAST_PAIR) | (kind == BLEND) & (width > 1.4 * LEAST_PAIR)
+
+
+def has_height(kind: Any) -> Any:
+    """Whether its size is a height, and not a slope."""
+    return (kind != KINK) & (kind < START)
 
 
 def is_one_sided(kind: Any) -> Any:
