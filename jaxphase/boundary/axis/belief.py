@@ -18,6 +18,7 @@ _LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 _SPREAD = (np.arange(1, DRAWS + 1) * np.array([[0.7548776662], [0.5698402910]])) % 1
 _OF_KIND = ROW_KIND == np.arange(len(KINDS))[:, None]
 RAMP_WIDTH = np.pi / 2  # of the ramp whose slope has the spread of a logistic step of width one
+MOST_CAUTION = 9.0
 LOPSIDED = 0.1  # how far the centres of two shapes that fit alike differ, over the half width and the skew
 TANGENT = 0.03  # how far two analysts' onsets differ, over the width
 
@@ -105,11 +106,13 @@ def believe(bins: Bins, grid: Grid, view: View, scan: Scan, last: Shape) -> Beli
     paired = (shapes.is_pair(ROW_KIND, grid.widths) | is_sparse)[:, None]
     is_pair = (masses[0] * paired).sum() > masses[0].sum() / 2
     own = masses[0] * (paired == is_pair)
+    # The allowance for misfit decides what is there. The place is as sure as the fit that is left is good.
+    own = own * xp.exp((scan.caution.clip(1, MOST_CAUTION) - 1) * (factor - xp.where(own > 1e-20, factor, -1e4).max()).clip(-80, 0))
     row, centre, width = _draw(grid, own)
     kind = xp.asarray(ROW_KIND)[row]
     # A peak's skew moves both its feet. A step's leaves the tangent at its half height where it was.
     jitter = 12**0.5 * (_SPREAD[::-1, ::-1] - 0.5)
-    lean = (kind == shapes.PEAK) * 0.6 * (scan.best.skew + scan.skew_sd * jitter[0]) + (kind != shapes.RAMP) * 2 * TANGENT * jitter[1]
+    lean = (kind == shapes.PEAK) * (scan.best.skew + scan.skew_sd * jitter[0] / 2) + (kind != shapes.RAMP) * 2 * TANGENT * jitter[1]
     width = width * ~shapes.is_one_sided(kind) * xp.where(is_sparse[row], RAMP_WIDTH, 1)
     draws = centre + width / 2 * xp.stack([LOPSIDED * scan.best.skew * jitter[1], lean - 1, lean + 1])
     kinds = _OF_KIND @ own.sum(1) / (own.sum() + 1e-30)

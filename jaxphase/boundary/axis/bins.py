@@ -102,5 +102,4 @@ def noise_scales(series: Series) -> tuple[Float[Any, ""], Float[Any, ""]]:
     level = xp.where(used.sum() > 7, xp.minimum(chord, 1.3 * cubic), chord)
     trend = used[:, None] * (2 * bins.x[:, None] - 1) ** np.arange(3)
     left = used * bins.y - trend @ xp.linalg.lstsq(trend, used * bins.y)[0]
-    least = series.rounding + UNSEEN**2 * (left**2).sum() / MOST
-    return xp.maximum(level, xp.sqrt(least)), least
+    return level, UNSEEN**2 * (left**2).sum() / MOST

@@ -49,6 +49,8 @@ class Scan(NamedTuple):
     best: Shape
     """Its standard deviations are left at zero."""
     skew_sd: Float[Any, ""]
+    caution: Float[Any, ""]
+    """How many times the best shape's sum of squares is raised by the allowance for misfit."""
 
 
 class _Fits(NamedTuple):
@@ -114,6 +116,7 @@ def scan(
     bins: Bins,
     level: Float[Array, ""],
     rounding: Float[Array, ""],
+    misfit: Float[Array, ""],
     found: Shape,
     given: Bool[Array, " slots"],
     visited: Bool[Array, " slots"],
@@ -128,9 +131,10 @@ def scan(
     """
     parts, skewing, nuisance = _columns(bins, found)
     sizes = jnp.stack([found.size, found.second], axis=1) * (given | visited)[:, None]
-    rounding = rounding + GLANCE**2 * _unexplained(bins, bins.y - jnp.tensordot(sizes, parts, 2))
-    noises = bins.noise * jnp.minimum(level**2 / rounding, 1)
-    level = jnp.maximum(level, jnp.sqrt(rounding))
+    noise = level**2 * (bins.count > 0).sum() / bins.count.sum()
+    misfit += GLANCE**2 * (_unexplained(bins, bins.y - jnp.tensordot(sizes, parts, 2)) - noise).clip(0)
+    noises = bins.noise * jnp.minimum(level**2 / (rounding + misfit), 1)
+    level = jnp.maximum(level, jnp.sqrt(rounding + misfit))
     # A given jump may lie anywhere in a bin, or on either side of the readings next to it.
     reach = found.centre_sd[:, None] + bins.blur + 1e-7
     near = jnp.exp(-(((bins.x - found.centre[:, None]) / reach) ** 2) / 2)
@@ -144,7 +148,7 @@ def scan(
     last, last_kind, skew = jnp.tensordot(pick, parts, 1), found.kind[visited.argmax()], pick @ found.skew
 
     def under(noise: Array) -> tuple[Bank, Array, Array]:
-        own = bank(bins, noise, level, rounding, parts.reshape(-1, len(y)), is_known.ravel(), nuisance, unsure)
+        own = bank(bins, noise, level, rounding + misfit, parts.reshape(-1, len(y)), is_known.ravel(), nuisance, unsure)
         z, (main, second) = own.transform @ y, (last @ own.transform.T)[..., None]
         none = logsumexp(own.log_weight + without_transition(level, ~given.any()) - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2))
         return own, none, logsumexp(_weigh(own, z, main, second, last_kind, level).log_evidence)
@@ -180,4 +184,6 @@ def scan(
     tried = skews[row] - skew * (kind == last_kind)
     skew = (tried + is_skewed * SKEW**2 * (own.precision[model] * lean) @ left).clip(-0.7, 0.7)
     skew_sd = SKEW * jnp.sqrt((1 - SKEW**2 * own.precision[model] @ lean**2).clip(0))
-    return Scan(factor, Shape(kind, centres[cell], widths[row], skew, size, extra, 0 * size, 0 * size), skew_sd)
+    squares = FREEDOM + own.dither + own.precision[model] @ left**2
+    caution = squares / (squares - own.dither * misfit / (rounding + misfit))
+    return Scan(factor, Shape(kind, centres[cell], widths[row], skew, size, extra, 0 * size, 0 * size), skew_sd, caution)

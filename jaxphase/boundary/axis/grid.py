@@ -134,8 +134,8 @@ def lay_out(
 
     # Two boundaries do not overlap, and have two sites between them.
     is_corner = (found.kind == shapes.KINK) | shapes.is_one_sided(found.kind)
-    reach = xp.maximum(found.width * (1 + abs(found.skew)) / 2 * ~shapes.is_one_sided(found.kind), CORNER * is_corner)[:, None]
-    apart = abs(centre - found.centre[:, None])
+    reach = xp.maximum(found.width / 2 * ~shapes.is_one_sided(found.kind), CORNER * is_corner)[:, None]
+    apart = abs(centre - (found.centre + found.skew * found.width / 2)[:, None])
     crowded = (apart < reach) | (abs(at - below(found.centre)[:, None]) < 2)
     beside = (taken[:, None] & (apart < reach + CORNER)).any(0) & (is_one_sided | (_KIND == shapes.KINK))
     is_free = ~((crowded & taken[:, None]).any(0) | beside)

@@ -45,7 +45,7 @@ class _Setting(NamedTuple):
     guesses: Guesses
     density: Float[Any, " n"]
     level: Float[Any, ""]
-    least: Float[Any, ""]
+    misfit: Float[Any, ""]
 
 
 class _State(NamedTuple):
@@ -61,7 +61,7 @@ class _State(NamedTuple):
 
 def _turn(setting: _Setting, state: _State) -> Belief:
     """Scan for the transition in view, given the other live ones."""
-    xp, (series, measured, guesses, density, level, least) = namespace(setting, state), setting
+    xp, (series, measured, guesses, density, level, misfit) = namespace(setting, state), setting
     found, here = state.beliefs.shape, state.slot == _SLOTS
     given, visited = state.live & ~here, here & (state.live | (state.scans > 0))
     taken = given & state.beliefs.is_boundary
@@ -78,7 +78,7 @@ def _turn(setting: _Setting, state: _State) -> Belief:
 
     grid = lay_out(means, view, measured, guesses, found, taken)
     tried = grid.centres, grid.widths, xp.log(grid.odds + 1e-30) - 1e4 * (grid.odds < 1e-20)
-    result = fetch(scan(*cast((means, level, least, found, given, visited, *tried))))
+    result = fetch(scan(*cast((means, level, series.rounding, misfit, found, given, visited, *tried))))
     # Beyond the readings there is no evidence either way.
     result = result._replace(log_factor=xp.where(abs(grid.centres - 0.5) > 0.5, 0, result.log_factor))
     return believe(means, grid, view, result, Shape._make(part[state.slot] for part in found))
