@@ -21,6 +21,7 @@ lazy from jaxphase.boundary.axis.prediction import AxisPredictor
 lazy from jaxphase.boundary.buffers import Buffers
 lazy from jaxphase.boundary.paper.search import search_tree
 lazy from jaxphase.boundary.planes.directions import Frame
+lazy from jaxphase.boundary.planes.readings import in_logarithms, independent
 lazy from jaxphase.boundary.planes.search import search_planes
 lazy from jaxphase.boundary.prediction import Averager, Mixture
 
@@ -127,17 +128,24 @@ def search(scaled: ScaledData, method: str | None, min_leaf: int, depth: int, se
         guessed = [j for j in frame.varying if j in scaled.priors[:, 0]]
         return _along(scaled, int((guessed or frame.varying)[0]), seed)
 
-    def across(scale: Scale) -> Partition:
-        rescaled = scaled.rescaled(scale)
-        with float64():
-            interfaces = search_planes(Buffers(rescaled, seed))
-        return Partition(
-            rescaled, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(rescaled, seed), interfaces, None)
-        )
+    return _across(scaled, seed)
 
-    return on_own_scale(
-        across, lambda found: found.predictor.strays(), scaled.y, np.ones(len(scaled.y), bool)
-    )[0]
+
+def _across(scaled: ScaledData, seed: int) -> Partition:
+    def parted(own: ScaledData, searched: ScaledData) -> Partition:
+        with float64():
+            interfaces = search_planes(Buffers(searched, seed))
+        return Partition(own, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(own, seed), interfaces, None))
+
+    def on(scale: Scale) -> Partition:
+        rescaled = scaled.rescaled(scale)
+        return parted(rescaled, independent(rescaled, seed))
+
+    with float64():
+        logged = in_logarithms(independent(scaled, seed), seed)
+    if logged is not None:
+        return parted(scaled, logged)
+    return on_own_scale(on, lambda found: found.predictor.strays(), scaled.y, np.ones(len(scaled.y), bool))[0]
 
 
 def _along(scaled: ScaledData, column: int, seed: int) -> Partition:

@@ -112,7 +112,7 @@ def believe(bins: Bins, grid: Grid, view: View, scan: Scan, last: Shape) -> Beli
     kind = xp.asarray(ROW_KIND)[row]
     # A peak's skew moves both its feet. A step's leaves the tangent at its half height where it was.
     jitter = 12**0.5 * (_SPREAD[::-1, ::-1] - 0.5)
-    lean = (kind == shapes.PEAK) * (scan.best.skew + scan.skew_sd * jitter[0] / 2) + (kind != shapes.RAMP) * 2 * TANGENT * jitter[1]
+    lean = (kind == shapes.PEAK) * 0.7 * (scan.best.skew + (scan.skew_sd + 0.04) * jitter[0]) + (kind != shapes.RAMP) * 2 * TANGENT * jitter[1]
     width = width * ~shapes.is_one_sided(kind) * xp.where(is_sparse[row], RAMP_WIDTH, 1)
     draws = centre + width / 2 * xp.stack([LOPSIDED * scan.best.skew * jitter[1], lean - 1, lean + 1])
     kinds = _OF_KIND @ own.sum(1) / (own.sum() + 1e-30)

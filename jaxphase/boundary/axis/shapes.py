@@ -29,7 +29,7 @@ class Kind(NamedTuple):
 KINDS = (
     Kind(8, 0.46, 0.7, 0.008, 0.7, 0.24, 1.3, 2.5, 0.3),  # a logistic step; and a change of slope
     Kind(7, 0.14, 0.4, 0.02, 0.7, 0.28, 4.0, 8.0, 0.15),  # a softplus; and a change of curvature
-    Kind(12, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.3, 0.3),  # a Gaussian; and a shift of the baseline
+    Kind(12, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.3, 0.3),  # the step's derivative; and a shift of the baseline
     Kind(6, 0.2, 0.0, 0.06, 0.7, 0.70, 1.6, 3.0, 0.4),  # two kinks; and a difference of the outer slopes
     Kind(4, 0.06, 0.0, 0.12, 0.5, 0.42, 1.5, 3.0, 0.4),  # two lines blended by a cubic; likewise
     Kind(5, 0.06, 0.8, 0.03, 0.6, 9.0, 2.3, 2.0, 0.3),  # a kink into an exponential approach; and a slower one
@@ -43,7 +43,7 @@ ROW_PLACE = np.concatenate([np.arange(kind.rows) - (kind.sharp > 0) for kind in 
 ROW_SKEW = np.where(ROW_KIND == PEAK, np.array([0, 0.5, 0, -0.5], np.float32)[ROW_PLACE % 4], np.float32(0))
 WIDTHS = np.array([kind.rows - (kind.sharp > 0) for kind in KINDS], np.float32)
 # The logistic scale of each kind, over its width.
-SCALE = np.array([1 / 4, 1 / 4, 1 / 6, 1 / 5, 1 / 6, 1 / 8, 1 / 8], np.float32)
+SCALE = np.array([1 / 4, 1 / 4, 1 / 5.9, 1 / 5, 1 / 6, 1 / 8, 1 / 8], np.float32)
 LEAST_PAIR = 0.12  # a ramp that is wider than this is two boundaries, with a two-phase field between
 
 
@@ -72,20 +72,15 @@ def parts(kind: int, d: Any, blur: Any, width: Any, skew: Any) -> tuple[Any, Any
     `skew` stretches the upper side of a step or a peak by 1 + skew, and the lower by 1 - skew.
     """
     xp = namespace(d, width)
-    if kind in (STEP, KINK):
-        scale = xp.sqrt((width / 4) ** 2 + 0.3 * blur**2 + 1e-16)
+    if kind in (STEP, KINK, PEAK):
+        own = SCALE[kind] * width
+        scale = xp.sqrt(own**2 + 0.3 * blur**2 + 1e-16)
         z = d / scale
         if kind == KINK:
             hinge = abs(d) / 2 + scale * xp.log(1 + xp.exp(-abs(z)))
             return hinge, d * hinge
         rise = xp.tanh(z / (2 + 2 * skew * z / (1 + abs(z)))) / 2
-        return rise, d * rise
-    if kind == PEAK:
-        scale = xp.sqrt((width / 4) ** 2 + blur**2 + 1e-16)
-        z = d / scale
-        side = z / xp.sqrt(0.1 + z * z)
-        z = z / (1 + skew * side)
-        return width / 4 / scale * xp.exp(-z * z / 2), xp.tanh(0.85 * z) / 2
+        return (rise, d * rise) if kind == STEP else (own / scale * (1 - 4 * rise**2), rise)
     if kind == RAMP:
         lower, upper = _mean_abs(d + width / 2, blur), _mean_abs(d - width / 2, blur)
         return (lower - upper) / (2 * width), (lower + upper) / 4

@@ -12,6 +12,7 @@ from jaxphase.boundary.smooth import Readings, fit_robustly, fit_smooth, precisi
 from jaxphase.boundary.tracing import branch, logsumexp, namespace, placeholder, repeat, select
 
 _MOST_TURNS = 5
+BEND, BEND_RATES = 0.02, (-5.0, 5.0)  # the prior odds of each smooth rise, and its rate
 
 
 class Best(NamedTuple):
@@ -47,6 +48,14 @@ class Best(NamedTuple):
         jump = xp.column_stack([xp.full(len(mask), JUMP), TILT * along]) * (mask & ~self.is_kink)[:, None]
         hinge = xp.where(self.is_kink, HINGE, TILT) * height / span
         return jump, xp.column_stack([jump, hinge]) * (mask & (height > 0))[:, None]
+
+    def bends(self, data: Readings, rate: float) -> Any:
+        """Smooth rivals of the regressors: a rise that grows by e^`rate` across the plane, and its tilts."""
+        xp, height, mask = namespace(data), np.sign(rate) * self.height(data.x), data.mask
+        top, bottom = height.max(where=mask, initial=-np.inf), height.min(where=mask, initial=np.inf)
+        rise = mask * xp.exp(abs(rate) * xp.minimum(height - top, 0) / (top - bottom + 1e-12))
+        tilts = rise[:, None] * (data.x - data.x.mean(0, where=mask[:, None]))
+        return HINGE * xp.column_stack([rise, rise**2, tilts])
 
 
 class Start(NamedTuple):
@@ -126,4 +135,11 @@ def examine(search: PlaneSearch, data: Readings) -> tuple[Attempt, Any]:
     rival = branch(
         doubts.any(), lambda: fit_smooth(data._replace(doubt=doubts), smooth.scales), lambda: smooth
     )
-    return found, found.log_evidence - rival.log_evidence
+    # A surface that steepens towards one side is smooth too, though no stationary process fits it well.
+    def or_bent() -> Any:
+        doubted = data._replace(doubt=doubts)
+        fits = [fit_smooth(doubted, found.next.scales, found.best.bends(data, rate)) for rate in BEND_RATES]
+        return logsumexp(xp.stack([rival.log_evidence, *(fit.log_evidence + np.log(BEND) for fit in fits)]))
+
+    is_likely = found.log_evidence > rival.log_evidence - 1
+    return found, found.log_evidence - branch(is_likely, or_bent, lambda: rival.log_evidence)
