@@ -172,7 +172,11 @@ def plain_transition(shape: str, noise: str, size: int, random: Random) -> Drawn
     x = _places(size, noise, random)
     for _ in range(200):
         drawn = (SHAPES | KEPT_ASIDE)[shape](random.uniform(0.25, 0.75), random)
-        if "peak" not in shape or np.sum(drawn.function(x[abs(x - drawn.places[-1]) < 0.15]) > 0.15 + drawn.function(np.ones(1))) >= 4:
+        if (
+            "peak" not in shape
+            or np.sum(drawn.function(x[abs(x - drawn.places[-1]) < 0.15]) > 0.15 + drawn.function(np.ones(1)))
+            >= 4
+        ):
             break
     else:
         return None

@@ -139,7 +139,9 @@ class PropertyModel:
             j = int(column)
             ends = scaled.x[:, j].min(), scaled.x[:, j].max()
             is_met = any(
-                one.column == j and one.probability > 0.5 and abs(one.location - centre) <= CONFLICT_WIDTHS * width
+                one.column == j
+                and one.probability > 0.5
+                and abs(one.location - centre) <= CONFLICT_WIDTHS * width
                 for one in self.partition.interfaces
             )
             if not (ends[0] <= centre <= ends[1] or is_met):

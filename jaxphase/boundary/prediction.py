@@ -150,7 +150,9 @@ def predict_regions(
 ) -> tuple[Float[Array, " m"], Float[Array, " m"]]:
     """The mean and variance of `Averager`'s mixture, traced. `draws` bounds each region's components."""
     mask, dtype = data.mask, data.x.dtype
-    measured, asked = jnp.split(regions(interfaces, jnp.vstack([data.x, at]), drawn=True), [len(mask)], axis=1)
+    measured, asked = jnp.split(
+        regions(interfaces, jnp.vstack([data.x, at]), drawn=True), [len(mask)], axis=1
+    )
 
     def add_region(state: tuple[Array, Array]) -> tuple[Array, Array]:
         left, total = state

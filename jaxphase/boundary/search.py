@@ -135,7 +135,9 @@ def _across(scaled: ScaledData, seed: int) -> Partition:
     def parted(own: ScaledData, searched: ScaledData) -> Partition:
         with float64():
             interfaces = search_planes(Buffers(searched, seed))
-        return Partition(own, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(own, seed), interfaces, None))
+        return Partition(
+            own, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(own, seed), interfaces, None)
+        )
 
     def on(scale: Scale) -> Partition:
         rescaled = scaled.rescaled(scale)

@@ -67,7 +67,19 @@ class BoundaryCurves(BoundaryFit):
         """One row for each boundary that is likelier than not, with its onset, its end and their intervals."""
         ends = [f"{place}{end}" for place in ("location", "onset", "end") for end in ("", "_lower", "_upper")]
         rows = [
-            (curve.key, [one.kind, one.probability, one.location, *one.interval, one.onset, *one.onset_interval, one.end, *one.end_interval])
+            (
+                curve.key,
+                [
+                    one.kind,
+                    one.probability,
+                    one.location,
+                    *one.interval,
+                    one.onset,
+                    *one.onset_interval,
+                    one.end,
+                    *one.end_interval,
+                ],
+            )
             for curve, own in self.parts
             for one in sorted(own.boundaries, key=lambda one: one.location)
             if one.probability > 0.5
@@ -86,7 +98,9 @@ class BoundaryCurves(BoundaryFit):
     def _places(self) -> np.ndarray:
         """Each curve's values of `by`; or their order in the table, where they are words."""
         keys = pd.DataFrame([curve.key for curve, _ in self.parts])[list(self.by)]
-        return np.column_stack([c if c.dtype.kind in "fiu" else pd.factorize(c)[0] for _, c in keys.items()]).astype(float)
+        return np.column_stack(
+            [c if c.dtype.kind in "fiu" else pd.factorize(c)[0] for _, c in keys.items()]
+        ).astype(float)
 
     @cached_property
     def borders(self) -> pd.DataFrame:
@@ -113,7 +127,12 @@ class BoundaryCurves(BoundaryFit):
         ]
         column = self.model.inputs.columns[0]
         borders = [
-            Border(str(name), own[self.by[0]].to_numpy(), own[column].to_numpy(), _WIDTH / 2 * own[f"{column}_sd"].to_numpy())
+            Border(
+                str(name),
+                own[self.by[0]].to_numpy(),
+                own[column].to_numpy(),
+                _WIDTH / 2 * own[f"{column}_sd"].to_numpy(),
+            )
             for name, own in (self.borders.groupby("phase", sort=False) if self.by else ())
         ]
         return {"boundary": draw_curves(scale_of(self.model, 0), self.response, traces, borders, self.by[:1])}

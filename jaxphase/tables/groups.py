@@ -18,7 +18,9 @@ def _values(table: Table, column: str) -> np.ndarray:
     codes, texts = table.texts(column)
     names = np.array([text.strip() for text in texts], object)[codes]
     if (names == "").any():
-        raise table.error("the cell is blank. Say which curve the row is on.", int((names == "").argmax()), column)
+        raise table.error(
+            "the cell is blank. Say which curve the row is on.", int((names == "").argmax()), column
+        )
     return names
 
 
@@ -30,7 +32,9 @@ def read_groups(samples: Samples, columns: Sequence[str]) -> list[tuple[np.ndarr
     keys = pd.DataFrame({column: _values(table, column) for column in columns})
     groups = keys.groupby(list(columns), sort=all(kind.kind == "f" for kind in keys.dtypes))
     if groups.ngroups > MAX_GROUPS:
-        raise table.error(f"--by makes {groups.ngroups:,} curves, over the limit of {MAX_GROUPS:,}. Split the table.")
+        raise table.error(
+            f"--by makes {groups.ngroups:,} curves, over the limit of {MAX_GROUPS:,}. Split the table."
+        )
     found = []
     for values, own in groups:
         key = dict(zip(columns, values, strict=True))

@@ -30,5 +30,7 @@ def fit_curves(
     if not curves[0].key:
         return parts[0][1]
     notes = [f"Left out {name}: {fault}" for name, fault in faults.items()]
-    whole = BoundaryCurves(model=parts[0][1].model, **shared, parts=tuple(parts), by=tuple(by), fields=tuple(fields))
+    whole = BoundaryCurves(
+        model=parts[0][1].model, **shared, parts=tuple(parts), by=tuple(by), fields=tuple(fields)
+    )
     return replace(whole, notes=(*whole.notes, *notes))

@@ -114,7 +114,9 @@ def _check_groups(keys: list[str], names: list[str], used: list[str], method: st
     if names and not keys:
         raise InputError("--fields names the fields of borders.csv, which needs --by.")
     if len(names) == 1 or any("->" in name for name in names):
-        raise InputError("--fields takes two names or more, in order of rising x, as in FCC,FCC+Liquid,Liquid.")
+        raise InputError(
+            "--fields takes two names or more, in order of rising x, as in FCC,FCC+Liquid,Liquid."
+        )
     if both := [key for key in keys if key in used]:
         raise InputError(f"{both[0]!r} is in --by, and in --x or --y too. Give it one role.")
     if "phase" in keys:

@@ -64,7 +64,10 @@ def simulate(
     check_count("seed", seed, 0, 2**31 - 1 - MAX_REPEATS)
     if not (isinstance(noise, Real) and 0 <= noise <= 5):
         raise InputError(f"--noise {noise} is out of range. Give it in at%, from 0 to 5.")
-    plan, learner = Plan(budget, initial, start), Learner.named(None if model == GIBBS else model, strategy, int(batch))
+    plan, learner = (
+        Plan(budget, initial, start),
+        Learner.named(None if model == GIBBS else model, strategy, int(batch)),
+    )
     query = Query(database, temperature, include, exclude, restore, progress)
 
     known = read_diagram(grid, Columns(components, conditions, phase, ignore), regions=database is None)
@@ -78,8 +81,12 @@ def simulate(
     seeds = range(seed, seed + repeats)
     if suits(known, model, strategy):
         unseen = known.take(np.zeros(len(known), bool))
-        prior = comparison and replace(comparison, candidates=comparison.measured).equilibria(query, unseen, known.points)
-        found = rehearse_energies(known, plan, int(batch), Noise(noise / 100), calculated=prior, seeds=seeds, progress=progress)
+        prior = comparison and replace(comparison, candidates=comparison.measured).equilibria(
+            query, unseen, known.points
+        )
+        found = rehearse_energies(
+            known, plan, int(batch), Noise(noise / 100), calculated=prior, seeds=seeds, progress=progress
+        )
     else:
         labels = comparison and comparison.measured
         found = rehearse(known, plan, learner, calculated=labels, seeds=seeds, progress=progress)

@@ -116,7 +116,9 @@ def bank(
 
     # The known columns come first, and then the basis.
     taken = is_known.sum()
-    source = jnp.where(slot < taken, (jnp.cumsum(is_known) <= slot[:, None]).sum(1), len(known) + slot - taken)
+    source = jnp.where(
+        slot < taken, (jnp.cumsum(is_known) <= slot[:, None]).sum(1), len(known) + slot - taken
+    )
     q, r = jnp.linalg.qr(whiten @ jnp.concatenate([known, _basis(bins).T])[source].T)
     transform = q.T @ whiten
     smooth = jnp.pad(_spectra(size), ((0, 0), (len(known), 0)))[:, source] @ (r**2).T / level**2
@@ -133,9 +135,17 @@ def bank(
     free = (slot > taken) & used
     total = jnp.where(free, smooth[:, None] + rough, 1).reshape(-1, size)
 
-    weight *= jnp.exp(-((jnp.log(level * np.maximum(white, NOISES[:, 1:3].any(1)) / USUAL_NOISE) / NOISE_SPREAD) ** 2) / 2) + 0.02
+    weight *= (
+        jnp.exp(
+            -((jnp.log(level * np.maximum(white, NOISES[:, 1:3].any(1)) / USUAL_NOISE) / NOISE_SPREAD) ** 2)
+            / 2
+        )
+        + 0.02
+    )
     prior = jnp.log(CURVES[:, -1:].astype(np.float32) * weight / weight.sum()).ravel()
     volume = jnp.log(variance).sum() / 2 + jnp.log(jnp.diagonal(factor)).sum()
     volume += jnp.where(slot <= taken, jnp.log(jnp.abs(jnp.diagonal(r)) + 1e-6), 0).sum()
     dither = jnp.sum(used * rounding / level**2 / variance)
-    return Bank(transform, free / total, prior - volume - jnp.log(total).sum(1) / 2, dither, free.sum() + FREEDOM)
+    return Bank(
+        transform, free / total, prior - volume - jnp.log(total).sum(1) / 2, dither, free.sum() + FREEDOM
+    )

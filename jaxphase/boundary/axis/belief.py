@@ -65,7 +65,9 @@ def _closer_widths(grid: Grid, view: View, log_rows: Any) -> Any:
     logs = xp.where(own, log_rows, -np.inf)
     logs = logs - logs.max(1, keepdims=True)
     first, last = xp.where(logs > -6, ROW_PLACE, 99).min(1), xp.where(logs > -6, ROW_PLACE, -1).max(1)
-    at_low, at_high = (((logs > -1.5) & end).any(1) for end in (ROW_PLACE == 0, ROW_PLACE == WIDTHS[ROW_KIND] - 1))
+    at_low, at_high = (
+        ((logs > -1.5) & end).any(1) for end in (ROW_PLACE == 0, ROW_PLACE == WIDTHS[ROW_KIND] - 1)
+    )
     low, high = view.widths.T
     ratio = (high - low) / WIDTHS
     high = xp.minimum(low + ratio * (last + 1.3 + 2.5 * at_high), ALL_WIDTHS[:, 1])
@@ -96,23 +98,36 @@ def believe(bins: Bins, grid: Grid, view: View, scan: Scan, last: Shape) -> Beli
     log_rows = row_tops + xp.log((grid.odds * xp.exp(factor - row_tops[:, None])).sum(1) + 1e-30)
     closer = View(middle, (high - low) / 2 + 1e-7, _closer_widths(grid, view, log_rows))
     rows = mass.sum(1) * (ROW_PLACE >= 0) * (grid.ratio > 0.02)
-    is_settled = (mass.sum(0)[1:-1].max() < 0.3) & (rows.max() < 0.55) & (abs(scan.best.skew - last.skew) < 0.08)
+    is_settled = (
+        (mass.sum(0)[1:-1].max() < 0.3) & (rows.max() < 0.55) & (abs(scan.best.skew - last.skew) < 0.08)
+    )
     # The bins about a sharp step must hold one site each.
-    blur = xp.where(abs(xp.searchsorted(bins.x, middle) - 0.5 - np.arange(len(bins.x))) < 2, bins.blur, 0).max()
-    is_settled = is_settled & ((scan.best.kind != shapes.STEP) | (blur <= scan.best.width / 4 + (high - low) / 8))
+    blur = xp.where(
+        abs(xp.searchsorted(bins.x, middle) - 0.5 - np.arange(len(bins.x))) < 2, bins.blur, 0
+    ).max()
+    is_settled = is_settled & (
+        (scan.best.kind != shapes.STEP) | (blur <= scan.best.width / 4 + (high - low) / 8)
+    )
 
     # With hardly a reading on it, a wide step cannot be told from a ramp, and is reported as one.
-    is_sparse = (ROW_KIND == shapes.STEP) & (grid.widths > shapes.LEAST_PAIR) & (grid.widths * bins.count.sum() < 3)
+    is_sparse = (
+        (ROW_KIND == shapes.STEP) & (grid.widths > shapes.LEAST_PAIR) & (grid.widths * bins.count.sum() < 3)
+    )
     paired = (shapes.is_pair(ROW_KIND, grid.widths) | is_sparse)[:, None]
     is_pair = (masses[0] * paired).sum() > masses[0].sum() / 2
     own = masses[0] * (paired == is_pair)
     # The allowance for misfit decides what is there. The place is as sure as the fit that is left is good.
-    own = own * xp.exp((scan.caution.clip(1, MOST_CAUTION) - 1) * (factor - xp.where(own > 1e-20, factor, -1e4).max()).clip(-80, 0))
+    own = own * xp.exp(
+        (scan.caution.clip(1, MOST_CAUTION) - 1)
+        * (factor - xp.where(own > 1e-20, factor, -1e4).max()).clip(-80, 0)
+    )
     row, centre, width = _draw(grid, own)
     kind = xp.asarray(ROW_KIND)[row]
     # A peak's skew moves both its feet. A step's leaves the tangent at its half height where it was.
     jitter = 12**0.5 * (_SPREAD[::-1, ::-1] - 0.5)
-    lean = (kind == shapes.PEAK) * 0.7 * (scan.best.skew + (scan.skew_sd + 0.04) * jitter[0]) + (kind != shapes.RAMP) * 2 * TANGENT * jitter[1]
+    lean = (kind == shapes.PEAK) * 0.7 * (scan.best.skew + (scan.skew_sd + 0.04) * jitter[0]) + (
+        kind != shapes.RAMP
+    ) * 2 * TANGENT * jitter[1]
     width = width * ~shapes.is_one_sided(kind) * xp.where(is_sparse[row], RAMP_WIDTH, 1)
     draws = centre + width / 2 * xp.stack([LOPSIDED * scan.best.skew * jitter[1], lean - 1, lean + 1])
     kinds = _OF_KIND @ own.sum(1) / (own.sum() + 1e-30)

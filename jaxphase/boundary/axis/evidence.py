@@ -73,7 +73,10 @@ def _weigh(own: Bank, y: Array, main: Array, second: Array, kind: Any, level: Ar
     one = jnp.maximum(total - size * along, 0)
     one, two = one + floor, jnp.maximum(one - left**2 / b, 0) + floor
     large = SMALL + (1 - SMALL) * loose * (size**2 * own.freedom / one + 1 / a)
-    without, both = (1 - chance) * jnp.exp(own.freedom / 2 * jnp.log(two / one)), chance * jnp.sqrt(looser / b)
+    without, both = (
+        (1 - chance) * jnp.exp(own.freedom / 2 * jnp.log(two / one)),
+        chance * jnp.sqrt(looser / b),
+    )
     # A peak whose baseline shifts by more than half its height would be a step.
     both = jnp.where((kind == PEAK) & (2 * jnp.abs(left) > b * jnp.abs(size)), 0, both)
     share = jnp.log(large * jnp.sqrt(loose / a) * (without + both) + 1e-37)
@@ -97,7 +100,9 @@ def _columns(bins: Bins, found: Shape) -> tuple[Array, Array, Array]:
     changes = size * (main[:, 1::2] - main[:, 2::2])
     scale = jnp.asarray(SCALE)[kind] * width
     height = size * jnp.where(kind == shapes.KINK, 2 * scale, 1)
-    others = DEPARTURE * height * shapes.departures((bins.x - centre)[:, 0] / (scale[:, 0] + 1e-9)).swapaxes(0, 1)
+    others = (
+        DEPARTURE * height * shapes.departures((bins.x - centre)[:, 0] / (scale[:, 0] + 1e-9)).swapaxes(0, 1)
+    )
     skewing = changes[:, :1] / 0.2
     nuisance = jnp.concatenate([changes[:, 1:], SKEW * skewing, others], axis=1)
     return jnp.stack([main[:, 0], second[:, 0]], axis=1), skewing[:, 0], nuisance
@@ -106,7 +111,9 @@ def _columns(bins: Bins, found: Shape) -> tuple[Array, Array, Array]:
 def _unexplained(bins: Bins, y: Array) -> Array:
     """The mean square of what a polynomial leaves of `y`."""
     weight = jnp.sqrt(bins.count / bins.count.sum())
-    trend = jnp.cos(np.arange(TREND + 1, dtype=np.float32) * jnp.arccos((2 * bins.x[:, None] - 1).clip(-1, 1)))
+    trend = jnp.cos(
+        np.arange(TREND + 1, dtype=np.float32) * jnp.arccos((2 * bins.x[:, None] - 1).clip(-1, 1))
+    )
     return jnp.linalg.qr(weight[:, None] * jnp.column_stack([trend, y]), mode="r")[-1, -1] ** 2
 
 
@@ -138,7 +145,9 @@ def scan(
     # A given jump may lie anywhere in a bin, or on either side of the readings next to it.
     reach = found.centre_sd[:, None] + bins.blur + 1e-7
     near = jnp.exp(-(((bins.x - found.centre[:, None]) / reach) ** 2) / 2)
-    unsure = (given * (found.kind == STEP) * (found.width < 4 * reach[:, 0]) * (found.size / 3) ** 2) @ near**2
+    unsure = (
+        given * (found.kind == STEP) * (found.width < 4 * reach[:, 0]) * (found.size / 3) ** 2
+    ) @ near**2
     applies = given[:, None] | visited[:, None] & (np.arange(nuisance.shape[1]) > 1)
     nuisance = jnp.where(applies[..., None], nuisance, 0).reshape(-1, len(bins.x))
     is_known = given[:, None] & jnp.stack([given, found.second != 0], axis=1)
@@ -148,9 +157,22 @@ def scan(
     last, last_kind, skew = jnp.tensordot(pick, parts, 1), found.kind[visited.argmax()], pick @ found.skew
 
     def under(noise: Array) -> tuple[Bank, Array, Array]:
-        own = bank(bins, noise, level, rounding + misfit, parts.reshape(-1, len(y)), is_known.ravel(), nuisance, unsure)
+        own = bank(
+            bins,
+            noise,
+            level,
+            rounding + misfit,
+            parts.reshape(-1, len(y)),
+            is_known.ravel(),
+            nuisance,
+            unsure,
+        )
         z, (main, second) = own.transform @ y, (last @ own.transform.T)[..., None]
-        none = logsumexp(own.log_weight + without_transition(level, ~given.any()) - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2))
+        none = logsumexp(
+            own.log_weight
+            + without_transition(level, ~given.any())
+            - own.freedom / 2 * jnp.log(FREEDOM + own.dither + own.precision @ z**2)
+        )
         return own, none, logsumexp(_weigh(own, z, main, second, last_kind, level).log_evidence)
 
     banks, none, again = jax.vmap(under)(noises)
@@ -164,7 +186,9 @@ def scan(
         shapes.parts(kind, d, blur, widths[kind == ROW_KIND, None], skews[kind == ROW_KIND, None])
         for kind in range(len(KINDS))
     ]
-    main, second = (own.transform @ jnp.concatenate(part, axis=1).reshape(len(y), -1) for part in zip(*each, strict=True))
+    main, second = (
+        own.transform @ jnp.concatenate(part, axis=1).reshape(len(y), -1) for part in zip(*each, strict=True)
+    )
     weigh = partial(_weigh, own, own.transform @ y, level=level)
     evidence = logsumexp(weigh(main, second, ROW_KIND.repeat(len(centres))).log_evidence, axis=0)
     # The other shapes of noise are taken to add as much here as they do for the earlier estimate.
@@ -186,4 +210,9 @@ def scan(
     skew_sd = SKEW * jnp.sqrt((1 - SKEW**2 * own.precision[model] @ lean**2).clip(0))
     squares = FREEDOM + own.dither + own.precision[model] @ left**2
     caution = squares / (squares - own.dither * misfit / (rounding + misfit))
-    return Scan(factor, Shape(kind, centres[cell], widths[row], skew, size, extra, 0 * size, 0 * size), skew_sd, caution)
+    return Scan(
+        factor,
+        Shape(kind, centres[cell], widths[row], skew, size, extra, 0 * size, 0 * size),
+        skew_sd,
+        caution,
+    )

@@ -87,7 +87,9 @@ def _widths(view: View) -> tuple[Any, Any, Any]:
     # The prior is even in the log width, and fades below the first scan's range.
     share = (1 - _ROWS.sharp[:, 0]) * ratio / (most - least) * xp.exp(xp.minimum(logs - least, 0) / 2)
     # A wide step is more often a two-phase field, with a start and a finish.
-    share = share * xp.where(ROW_KIND == shapes.STEP, 0.15 + 0.85 / (1 + xp.exp(6 * (logs - np.log(0.12)))), 1)
+    share = share * xp.where(
+        ROW_KIND == shapes.STEP, 0.15 + 0.85 / (1 + xp.exp(6 * (logs - np.log(0.12)))), 1
+    )
     weight = _ROWS.weight[:, 0] * xp.where(is_sharp, _ROWS.sharp[:, 0], share)
     return xp.where(is_sharp, 0, xp.exp(logs)), ratio, weight
 
@@ -144,6 +146,12 @@ def lay_out(
     boundary = boundary * xp.where(taken.any() & ~(guesses.width > 0).any(), FURTHER, 1)
     cell = np.arange(len(centre))
     is_end = (_KIND == shapes.START) & (cell == 0) | (_KIND == shapes.FINISH) & (cell == cell[-1])
-    bend = xp.where(_KIND == shapes.PEAK, 1, BEND) * odds * even * (1 - narrow) * ~is_spike + STEEP_END * is_end * (ROW_PLACE >= 0)[:, None] * ratio[:, None] / 3
-    stray = odds * even * is_spike * (stop > start) + STRAY_END * lone_cells / (side + 1e-9) * (np.arange(len(ROW_KIND)) == 0)[:, None]
+    bend = (
+        xp.where(_KIND == shapes.PEAK, 1, BEND) * odds * even * (1 - narrow) * ~is_spike
+        + STEEP_END * is_end * (ROW_PLACE >= 0)[:, None] * ratio[:, None] / 3
+    )
+    stray = (
+        odds * even * is_spike * (stop > start)
+        + STRAY_END * lone_cells / (side + 1e-9) * (np.arange(len(ROW_KIND)) == 0)[:, None]
+    )
     return Grid(lower, upper, widths, ratio, boundary, bend, stray)

@@ -68,7 +68,9 @@ def list_boundaries(
     agrees = agrees | (within & (guesses.width > 0)).any(-1)
     agrees = ((owner[:, None] == owner) & is_listed & agrees).any(1)
     between = (centres[:, 1:-1:2] + centres[:, 2::2]) / 2
-    edges = xp.concatenate([0 * centres[:, :1], centres[:, :1], between, centres[:, -1:], 1 + 0 * centres[:, :1]], axis=1)
+    edges = xp.concatenate(
+        [0 * centres[:, :1], centres[:, :1], between, centres[:, -1:], 1 + 0 * centres[:, :1]], axis=1
+    )
     posteriors = Posterior(
         location=summary[:, 0, 0],
         interval=summary[:, 0, 1:],
@@ -80,5 +82,7 @@ def list_boundaries(
         mass=xp.tile(np.pad(np.full(DRAWS // 2, 2 / DRAWS), 1), (MAX_BOUNDARIES, 1)),
     ).with_odds(xp.where(is_listed, odds[owner], -np.inf))
     is_fitted = live & (beliefs.log_exists > 0) & (beliefs.log_odds.argmax(1) < 2)
-    fitted = beliefs.shape._replace(size=beliefs.shape.size * is_fitted, second=beliefs.shape.second * is_fitted)
+    fitted = beliefs.shape._replace(
+        size=beliefs.shape.size * is_fitted, second=beliefs.shape.second * is_fitted
+    )
     return Transitions(posteriors, is_listed.sum(), name, summary[:, 1:], fitted, owner, measured)

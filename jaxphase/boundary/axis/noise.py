@@ -64,7 +64,9 @@ def noise_shapes(y: Any, mask: Bool[Any, " n"], sizes: Any, level: Any) -> Float
     middle = running_mean(y, mask, 1 + mask.sum() // 100)
     low, high = middle.min(where=mask, initial=np.inf), middle.max(where=mask, initial=-np.inf)
     height = ((middle - low) / (high - low + 1e-9)).clip(0, 1)
-    logs = xp.log(xp.stack([height, 1 - height])[:, None] + ZEROS[:, None].astype(y.dtype)).reshape(-1, len(y))
+    logs = xp.log(xp.stack([height, 1 - height])[:, None] + ZEROS[:, None].astype(y.dtype)).reshape(
+        -1, len(y)
+    )
     logs -= (logs * inner).sum(1, keepdims=True) / xp.maximum(inner.sum(), 1)
     # Each is judged by the spread that it leaves in the logarithms of the residuals.
     left = xp.log(sizes.clip(0) / level + 0.03) - logs

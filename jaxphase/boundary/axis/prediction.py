@@ -68,7 +68,10 @@ class AxisPredictor:
     def _fitted(self) -> tuple[Averager, float]:
         """The model of what the rounded shapes leave, and the noise variance that averaging took out."""
         listed, doubt, x = self.found.transitions, self.found.doubt, self.scaled.x
-        y, parting = self.scaled.y - _rounded(listed, x[:, self.column])[0], _parting(listed, self.column, listed.size)
+        y, parting = (
+            self.scaled.y - _rounded(listed, x[:, self.column])[0],
+            _parting(listed, self.column, listed.size),
+        )
         if len(y) <= MOST_ROWS:
             return Averager(Buffers(replace(self.scaled, y=y), self.seed), parting, doubt), 0.0
         kept = np.flatnonzero(~self.strays())
@@ -113,6 +116,9 @@ def predict_across(
     x, at = jnp.where(mask, x, 0), at.astype(x.dtype)
     values = jnp.where(mask, scale(y) - _rounded(listed, x)[0], 0).astype(x.dtype)
     data = Readings(x[:, None], values, mask, doubt.astype(x.dtype))
-    rest, shape = predict_regions(_parting(listed, 0, MAX_BOUNDARIES), data, at[:, None], draws), _rounded(listed, at)
+    rest, shape = (
+        predict_regions(_parting(listed, 0, MAX_BOUNDARIES), data, at[:, None], draws),
+        _rounded(listed, at),
+    )
     mean, variance = ((own + other).astype(x.dtype) for own, other in zip(rest, shape, strict=True))
     return scale.mean + scale.spread * mean, scale.spread**2 * variance

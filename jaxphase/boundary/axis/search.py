@@ -69,7 +69,9 @@ def _turn(setting: _Setting, state: _State) -> Belief:
 
     guess = guesses.width.argmax()
     wide = View(0.5, 0.17, ALL_WIDTHS)
-    foretold = View(measured.from_unit(guesses.centre[guess]), 2 * guesses.width[guess] / measured.span, ALL_WIDTHS)
+    foretold = View(
+        measured.from_unit(guesses.centre[guess]), 2 * guesses.width[guess] / measured.span, ALL_WIDTHS
+    )
     view = View._make(part[state.slot] for part in state.beliefs.view)
     view = select(visited.any(), view, select(guesses.width[guess] > 0, foretold, wide))
     reaches = found.width / 2 + xp.where(here, view.reach, 0)
@@ -120,7 +122,9 @@ def _search(x: Any, y: Any, mask: Any, guesses: Guesses) -> tuple[Transitions, A
     kinds, none, zero = len(shapes.KINDS), blank(dtype=bool), xp.zeros((), int)
     shape = Shape(blank(dtype=int), *(blank() for _ in Shape._fields[1:]))
     view = View(blank(), blank(), blank(kinds, 2))
-    beliefs = Belief(shape, view, blank(dtype=bool), blank(3), blank(dtype=bool), blank(kinds), blank(3, belief.DRAWS))
+    beliefs = Belief(
+        shape, view, blank(dtype=bool), blank(3), blank(dtype=bool), blank(kinds), blank(3, belief.DRAWS)
+    )
     start = _State(beliefs, none, none, zero, zero, 0.0 * zero, none[0], none[0])
     state = repeat(partial(_advance, setting), cast(start, xp is jnp))
 

@@ -29,10 +29,14 @@ class Kind(NamedTuple):
 KINDS = (
     Kind(8, 0.46, 0.7, 0.008, 0.7, 0.24, 1.3, 2.5, 0.3),  # a logistic step; and a change of slope
     Kind(7, 0.14, 0.4, 0.02, 0.7, 0.28, 4.0, 8.0, 0.15),  # a softplus; and a change of curvature
-    Kind(12, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.3, 0.3),  # the step's derivative; and a shift of the baseline
+    Kind(
+        12, 0.10, 0.0, 0.012, 1.0, 0.33, 3.0, 0.3, 0.3
+    ),  # the step's derivative; and a shift of the baseline
     Kind(6, 0.2, 0.0, 0.06, 0.7, 0.70, 1.6, 3.0, 0.4),  # two kinks; and a difference of the outer slopes
     Kind(4, 0.06, 0.0, 0.12, 0.5, 0.42, 1.5, 3.0, 0.4),  # two lines blended by a cubic; likewise
-    Kind(5, 0.06, 0.8, 0.03, 0.6, 9.0, 2.3, 2.0, 0.3),  # a kink into an exponential approach; and a slower one
+    Kind(
+        5, 0.06, 0.8, 0.03, 0.6, 9.0, 2.3, 2.0, 0.3
+    ),  # a kink into an exponential approach; and a slower one
     Kind(5, 0.06, 0.8, 0.03, 0.6, 9.0, 2.3, 2.0, 0.3),  # the same towards lower x
 )
 TABLE = Kind._make(np.array(column, np.float32) for column in zip(*KINDS, strict=True))

@@ -135,6 +135,7 @@ def examine(search: PlaneSearch, data: Readings) -> tuple[Attempt, Any]:
     rival = branch(
         doubts.any(), lambda: fit_smooth(data._replace(doubt=doubts), smooth.scales), lambda: smooth
     )
+
     # A surface that steepens towards one side is smooth too, though no stationary process fits it well.
     def or_bent() -> Any:
         doubted = data._replace(doubt=doubts)

@@ -44,8 +44,12 @@ def observe(key: PRNGKeyArray, truth: Alloys, noise: Noise) -> Alloys:
     unsettled = jax.random.uniform(keys[0], (len(truth.phase), 1, 1)) < noise.unsettled
     short = unsettled * jax.random.uniform(keys[1], (*truth.phase.shape, 1), minval=0.2, maxval=0.6)
     composition = truth.composition + short * (truth.overall[:, None] - truth.composition)
-    composition = jnp.maximum(composition + noise.composition * jax.random.normal(keys[2], composition.shape), 0)
-    fraction = jnp.clip(truth.fraction + noise.fraction * jax.random.normal(keys[3], truth.fraction.shape), 0.005)
+    composition = jnp.maximum(
+        composition + noise.composition * jax.random.normal(keys[2], composition.shape), 0
+    )
+    fraction = jnp.clip(
+        truth.fraction + noise.fraction * jax.random.normal(keys[3], truth.fraction.shape), 0.005
+    )
     return truth._replace(
         composition=composition / composition.sum(2, keepdims=True),
         fraction=fraction / jnp.nansum(fraction, 1, keepdims=True),

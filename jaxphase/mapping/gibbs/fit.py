@@ -41,7 +41,9 @@ def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Array, damping
             return jnp.delete(found, d - 1), found
 
         def rows(change: Array, hidden: Array) -> tuple[Array, Array]:
-            found = residuals(states + spread @ change, hidden, alloy, shifts, strongest > -jnp.inf, system, noise)
+            found = residuals(
+                states + spread @ change, hidden, alloy, shifts, strongest > -jnp.inf, system, noise
+            )
             return (jnp.sqrt(say) * found,) * 2
 
         strongest, rivals = jax.lax.top_k(forces, RIVALS)
@@ -56,16 +58,25 @@ def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Array, damping
         # What is left once `hidden` has adapted, as a sum of squares so that rounding leaves it positive.
         left = jnp.vstack([sides - local @ follow, (pull - held[:, None] * follow) / jnp.sqrt(held)[:, None]])
         reduced = left[:, :-1].T @ left
-        wide = (jax.nn.one_hot(slots[np.nonzero(felt)[0]], p)[..., None] * by_theta[:, None]).reshape(-1, p * k)
+        wide = (jax.nn.one_hot(slots[np.nonzero(felt)[0]], p)[..., None] * by_theta[:, None]).reshape(
+            -1, p * k
+        )
         return wide, reduced[:, :-1] @ wide, reduced[:, -1], follow
 
     wide, curved, slope, follow = jax.vmap(reduce)(
-        at.hidden, problem.usual.hidden, problem.alloys, problem.shifts, now.forces, student(now.squares, problem)[1]
+        at.hidden,
+        problem.usual.hidden,
+        problem.alloys,
+        problem.shifts,
+        now.forces,
+        student(now.squares, problem)[1],
     )
     flat = wide.reshape(-1, p * k)
     factor = cho_factor(flat.T @ curved.reshape(flat.shape) + (1 + damping) * jnp.eye(p * k), lower=True)
     move = -cho_solve(factor, slope.ravel() @ flat + (at.theta - problem.usual.theta).ravel())
-    return Unknowns(move.reshape(p, k), -jnp.einsum("nua,na->nu", follow[..., :-1], wide @ move) - follow[..., -1])
+    return Unknowns(
+        move.reshape(p, k), -jnp.einsum("nua,na->nu", follow[..., :-1], wide @ move) - follow[..., -1]
+    )
 
 
 def improve(

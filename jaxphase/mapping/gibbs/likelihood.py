@@ -105,10 +105,14 @@ def misfit(problem: Problem, unknowns: Unknowns, noise: Array) -> Misfit:
     def one(hidden: Array, alloy: Alloys, shifts: Array) -> Misfit:
         states = jax.vmap(phase_state, (0, 0, None, None, None))(theta, sets, hidden, alloy, system)
         others = (sets.name >= 0) & alloy.present & ~(alloy.phase[:, None] == jnp.arange(len(theta))).any(0)
-        rows = residuals(jnp.vstack([states[alloy.phase], states]), hidden, alloy, shifts, others, system, noise)
+        rows = residuals(
+            jnp.vstack([states[alloy.phase], states]), hidden, alloy, shifts, others, system, noise
+        )
         scatter = rows[: alloy.composition.size + len(alloy.overall)]
         forces = jnp.where(others, states[:, -1], -jnp.inf)
-        own = jnp.append(rows[: -len(theta)], jnp.maximum(forces, 0) / (system.prior.tolerance * noise * alloy.looseness))
+        own = jnp.append(
+            rows[: -len(theta)], jnp.maximum(forces, 0) / (system.prior.tolerance * noise * alloy.looseness)
+        )
         return Misfit(rows @ rows, scatter @ scatter, own @ own, forces)
 
     return jax.vmap(one)(unknowns.hidden, problem.alloys, problem.shifts)

@@ -39,8 +39,12 @@ def _shifted(key: PRNGKeyArray, problem: Problem, size: Array) -> Problem:
 def _estimated_noise(problem: Problem, found: Misfit, noise: Array) -> Array:
     """From the median alloy, so that a few wrong ones do not count. The energies absorb about half."""
     count = freedom(problem.alloys)[1]
-    ratio = jnp.where(problem.alloys.present & (count > 0), found.scatter / jnp.maximum(count - 2 / 3, 0.4), jnp.nan)
-    return jnp.clip(noise * jnp.sqrt(jnp.nan_to_num(jnp.nanmedian(ratio)) / 0.6), problem.system.prior.noise, MOST_NOISE)
+    ratio = jnp.where(
+        problem.alloys.present & (count > 0), found.scatter / jnp.maximum(count - 2 / 3, 0.4), jnp.nan
+    )
+    return jnp.clip(
+        noise * jnp.sqrt(jnp.nan_to_num(jnp.nanmedian(ratio)) / 0.6), problem.system.prior.noise, MOST_NOISE
+    )
 
 
 @jax.default_matmul_precision("highest")

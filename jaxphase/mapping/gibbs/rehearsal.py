@@ -29,7 +29,13 @@ class Trial:
     fields: int
 
     def __call__(
-        self, key: PRNGKeyArray, cell: dict[str, Array], system: System, truth: Alloys, noise: Noise, known: Alloys | None
+        self,
+        key: PRNGKeyArray,
+        cell: dict[str, Array],
+        system: System,
+        truth: Alloys,
+        noise: Noise,
+        known: Alloys | None,
     ) -> dict[str, Array]:
         lab, first, key = jax.random.split(key, 3)
         allowed, position = truth.overall.max(1) < 1, Points(truth.overall, truth.conditions).position
@@ -41,7 +47,9 @@ class Trial:
             (jax.random.uniform(first, allowed.shape) * allowed).argmax(),
         )
         reported = observe(lab, truth, noise)
-        order, record = run(key, start, self.plan.budget, self.batch, system, truth, reported, allowed, self.fields, known)
+        order, record = run(
+            key, start, self.plan.budget, self.batch, system, truth, reported, allowed, self.fields, known
+        )
         return record | {"order": order}
 
 
@@ -57,9 +65,13 @@ def sweep_energies(
 ) -> tuple[Encoded, dict[str, np.ndarray]]:
     """The `known` samples as arrays, and what `run` records of each campaign, in their order."""
     if plan.start != "uniform" or plan.budget > MAX_ALLOYS:
-        raise InputError(f"A campaign with tie-lines has --start uniform, and a --budget of at most {MAX_ALLOYS}.")
+        raise InputError(
+            f"A campaign with tie-lines has --start uniform, and a --budget of at most {MAX_ALLOYS}."
+        )
     if known.unplaced is not None and known.unplaced.any():
-        raise known.error("a simulation needs each sample's overall composition.", int(known.unplaced.argmax()))
+        raise known.error(
+            "a simulation needs each sample's overall composition.", int(known.unplaced.argmax())
+        )
     records = [(known, 1.0), *([(calculated, CALCULATED)] if calculated else [])]
     encoded = encode(Coordinates.over(known.axes, known.points), records)
     truth, prior = encoded.alloys.take(slice(len(known))), encoded.alloys.take(slice(len(known), None))
@@ -83,6 +95,8 @@ def rehearse_energies(
     progress: Progress = None,
 ) -> Rehearsal:
     """Run campaigns over the `known` samples, which give up their phases only when they are chosen."""
-    encoded, found = sweep_energies(known, plan, batch, noise, calculated=calculated, seeds=seeds, progress=progress)
+    encoded, found = sweep_energies(
+        known, plan, batch, noise, calculated=calculated, seeds=seeds, progress=progress
+    )
     maps = np.array([[encoded.labels(phases) for phases in rounds] for rounds in found["phases"]])
     return scored(known, found, maps, seeds)

@@ -32,7 +32,11 @@ def guessed_compositions(alloys: Alloys, system: System) -> tuple[Float[Array, "
     overall = jnp.broadcast_to(alloys.overall[:, None], formula.shape)
     near = jnp.where(jnp.isnan(overall), jnp.nanmean(alloys.composition, 1, keepdims=True), overall)
     guess, worth = jnp.nan_to_num(near, nan=1 / formula.shape[-1]), jnp.full(there.shape, _VAGUE)
-    for source, usable, value in ((formula, True, _SPELT), (overall, alone, 1), (alloys.composition, True, 1)):
+    for source, usable, value in (
+        (formula, True, _SPELT),
+        (overall, alone, 1),
+        (alloys.composition, True, 1),
+    ):
         usable &= ~jnp.isnan(source).any(-1)
         guess, worth = jnp.where(usable[..., None], source, guess), jnp.where(usable, value, worth)
     return jnp.clip(guess, 0, 1), worth * there
