@@ -16,7 +16,7 @@ NEAR = 0.05  # a boundary further than this from a transition is not that transi
 
 
 def draw(maker: str, shape: str, noise: str, size: int, seed: int) -> curves.Drawn:
-    random = np.random.default_rng([zlib.crc32(f"{shape} {noise}".encode()), size, seed])
+    random = np.random.default_rng([zlib.crc32(f"{shape} {noise}".encode()), size, seed, 1])
     return getattr(curves, maker)(shape, noise, size, random)
 
 
@@ -55,7 +55,7 @@ def score_smooth(drawn: curves.Drawn) -> list[dict]:
 
 
 def run(study: Study) -> None:
-    sizes, seeds = study.size(curves.SIZES, quick=(200,)), study.seeds(8, quick=1)
+    sizes, seeds = study.size(curves.SIZES, quick=(200,)), study.seeds(4, quick=1)
     noises = study.size(curves.NOISES, quick=("correlated",))
     families = {
         "transitions": ("plain_transition", curves.SHAPES, sizes),

@@ -11,9 +11,9 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 from jaxphase.boundary.tracing import namespace
 
 LEVEL = 0.9
-FLAT_SHARE = 0.05
-# (share, scale in stated widths). Databases often err by three or four widths.
-GUESS_ERRORS = ((0.5, 0.9), (0.5, 3.6))
+FLAT_SHARE = 0.06
+# (share, centre and scale in stated widths). Databases often err by three or four widths.
+GUESS_ERRORS = ((0.56, 0.0, 1.1), (0.22, -3.7, 1.2), (0.22, 3.7, 1.2))
 CONFLICT_WIDTHS = 3.0
 MAX_BOUNDARIES = 7
 # The prior odds of a boundary, and their factor for each further one over the whole range.
@@ -51,20 +51,36 @@ def as_guesses(prior: tuple[ArrayLike, ArrayLike] | None, dtype: jnp.dtype) -> G
 
 def _guess_cdf(z: Any) -> Any:
     """Of the error of a guess, in widths: a mixture of logistic laws, which cost less than normal ones."""
+    return 0.5 + sum(share / 2 * namespace(z).tanh((z - at) / scale) for share, at, scale in GUESS_ERRORS)
+
+
+def _error_density(z: Any, errors: tuple[tuple[float, float, float], ...]) -> Any:
     xp = namespace(z)
-    return 0.5 + sum(share / 2 * xp.tanh(z / (1.2 * scale)) for share, scale in GUESS_ERRORS)
+    return sum(share / (2 * scale) * (1 - xp.tanh((z - at) / scale) ** 2) for share, at, scale in errors)
 
 
-def guess_density(at: Float[Array, " m"], centre: Array, width: Any) -> Float[Array, " m"]:
+def guess_density(at: Float[Any, " m"], centre: Any, width: Any) -> Float[Any, " m"]:
     """The density about one guess."""
-    return jax.vmap(jax.grad(_guess_cdf))((at - centre) / width) / width
+    return _error_density((at - centre) / width, GUESS_ERRORS) / width
+
+
+def at_its_word(at: Float[Any, "*shape"], guesses: Guesses) -> Float[Any, "*shape"]:
+    """The prior's density if each guess is as good as it says, over the density that allows for worse."""
+    present = guesses.width > 0
+    width = namespace(at, guesses).where(present, guesses.width, 1)
+    z = (at[..., None] - guesses.centre) / width
+    stated, allowed = (
+        FLAT_SHARE + (present * _error_density(z, errors) / width).sum(-1)
+        for errors in (((1.0, 0.0, 1.1),), GUESS_ERRORS)
+    )
+    return stated / allowed
 
 
 def prior_below(at: Float[Any, "*shape"], guesses: Guesses) -> Float[Any, "*shape"]:
     """The prior probability that a boundary lies below `at`, up to a constant.
 
     The broad part is 0.9 Beta(3, 3) + 0.1 uniform, since a range is chosen to bracket its boundary. With
-    guesses it keeps 5% of the mass, so that data can overrule them. The rest follows `guess_density`, and
+    guesses it keeps 6% of the mass, so that data can overrule them. The rest follows `guess_density`, and
     what lies outside the unit interval is lost.
     """
     xp, present, at = namespace(at, guesses), guesses.width > 0, at.clip(0, 1)
@@ -105,7 +121,7 @@ class Posterior(NamedTuple):
     """Belief about one boundary. All but `log_odds` and `probability` suppose that it exists."""
 
     location: Float[Array, ""]
-    """The median."""
+    """The median. Along one axis it takes each guess at its word, while the interval allows for worse."""
     interval: Float[Array, "2"]
     """The central 90% interval."""
     probability: Float[Array, ""]

@@ -27,6 +27,12 @@ def _turns(x: np.ndarray) -> list[int]:
         way = -way or (1 if risen[back.argmax()] > reach else -1)
 
 
+def _is_steady(x: np.ndarray) -> bool:
+    """Whether a run moves on by small steps, unlike the batches of a campaign. Jitter is passed over."""
+    steps = np.abs(np.diff(x[:: 1 + len(x) // 32]))
+    return bool(np.abs(np.diff(x)).max() < 0.35 * np.ptp(x) and steps.sum() < 1.2 * np.ptp(x))
+
+
 def find_runs(x: np.ndarray) -> list[tuple[slice, bool]]:
     """The rows of each run and whether it rises, if `x` sweeps both ways in the order given; else nothing.
 
@@ -35,6 +41,8 @@ def find_runs(x: np.ndarray) -> list[tuple[slice, bool]]:
     runs, start, last = [], 0, 0
     for turn in _turns(x):
         if turn - last >= LEAST_RUN - 1:
+            if not _is_steady(x[last : turn + 1]):
+                return []
             runs.append((slice(start, turn + 1), bool(x[turn] > x[last])))
             start = turn + 1
         elif turn - last > 3 or last > start:

@@ -5,7 +5,7 @@ are compiled, and every search and region of one size shares them.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from typing import Any
 
 import jax
@@ -62,6 +62,18 @@ def repeat[T](step: Callable[[T], T], state: T) -> T:
     while not state.done:  # type: ignore[attr-defined]
         state = step(state)
     return state
+
+
+def one_at_a_time[T](function: Callable[..., T]) -> Callable[..., T]:
+    """On a CPU, `vmap` runs `function` in a loop. A batch would leave the cache, and wait for its slowest."""
+
+    @wraps(function)
+    def call(*arguments: Any) -> T:
+        if namespace(arguments) is np or jax.default_backend() != "cpu":
+            return function(*arguments)
+        return jax.custom_batching.sequential_vmap(function)(*arguments)
+
+    return call
 
 
 def placeholder(function: Callable[..., Any], *arguments: Any) -> Any:

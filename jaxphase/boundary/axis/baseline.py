@@ -72,6 +72,8 @@ def without_transition(level: Float[Array, ""], is_alone: Bool[Array, ""]) -> Fl
     ratio = (CURVES[:, -2:-1] / CURVES[:, -1:]).astype(np.float32)
     is_buried = (np.arange(len(CURVES)) > 0)[:, None] & (np.arange(len(NOISES)) == 0)
     alone = ratio / (1 + is_buried * (1 / BURIED - 1) * level**4)
+    # What the trends lose, the flat baseline gains.
+    alone = alone.at[0].add(CURVES[:, -1].astype(np.float32) @ (ratio - alone) / float(CURVES[0, -1]))
     return jnp.log(jnp.where(is_alone, alone, 1 + ratio / 2)).ravel()
 
 

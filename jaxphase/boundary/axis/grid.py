@@ -148,7 +148,12 @@ def lay_out(
     is_end = (_KIND == shapes.START) & (cell == 0) | (_KIND == shapes.FINISH) & (cell == cell[-1])
     bend = (
         xp.where(_KIND == shapes.PEAK, 1, BEND) * odds * even * (1 - narrow) * ~is_spike
-        + STEEP_END * is_end * (ROW_PLACE >= 0)[:, None] * ratio[:, None] / 3
+        + STEEP_END
+        * is_end
+        * (ROW_PLACE >= 0)[:, None]
+        * ratio[:, None]
+        / 3
+        * (width * sites).clip(0, 1) ** 2
     )
     stray = (
         odds * even * is_spike * (stop > start)

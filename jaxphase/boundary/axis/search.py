@@ -20,7 +20,7 @@ from jaxphase.boundary.axis.listing import Transitions, list_boundaries
 from jaxphase.boundary.axis.series import Series, prepare
 from jaxphase.boundary.location import MAX_BOUNDARIES, Guesses, Posterior, as_guesses, strongest_first
 from jaxphase.boundary.response import Scale, on_own_scale
-from jaxphase.boundary.tracing import cast, fetch, namespace, put, repeat, select
+from jaxphase.boundary.tracing import cast, fetch, namespace, one_at_a_time, put, repeat, select
 
 # Extra variances: above which a reading counts as stray, and of a reading that is set aside.
 STRAY, SET_ASIDE = 0.25, 10.0
@@ -138,6 +138,7 @@ def _search(x: Any, y: Any, mask: Any, guesses: Guesses) -> tuple[Transitions, A
     return listed, xp.where(is_aside, SET_ASIDE, doubt)
 
 
+@one_at_a_time
 def search_axis(x: Float[Any, " n"], y: Float[Any, " n"], mask: Bool[Any, " n"], guesses: Guesses) -> Found:
     """Every boundary of `y`, in any units, along `x` on [0, 1]. Masked slots may hold anything.
 

@@ -56,9 +56,11 @@ def _stray_doubt(x: Any, y: Any, depth: Any, noise: Any) -> Any:
     # The top of a peak has a shoulder on each side.
     way = xp.sign(y - median)
     on_peak = (depth > 1) & (xp.minimum(way * (left - far_left), way * (right - far_right)) > 4 * noise)
-    return xp.where(
-        (depth > 0) & ~on_peak, doubt(residual, xp.sqrt(noise**2 + (step / 2) ** 2 + drift**2)), 0
-    )
+    scale = xp.sqrt(noise**2 + (step / 2) ** 2 + drift**2)
+    doubts = xp.where((depth > 0) & ~on_peak, doubt(residual, scale), 0)
+    # Such a pair is stray together or not at all.
+    partner = xp.where(abs(y - left) < abs(y - right), xp.roll(residual, 1), xp.roll(residual, -1))
+    return xp.where(paired & (partner < residual / 4), 0, doubts)
 
 
 def prepare(x: Float[Any, " n"], y: Float[Any, " n"], mask: Bool[Any, " n"]) -> tuple[Series, Any]:
