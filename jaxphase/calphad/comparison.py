@@ -74,7 +74,14 @@ def compare(
     expected, at_measured = np.split(matched.calculated, [len(candidates)])
     differs = np.flatnonzero((at_measured != samples.labels[done]) & (at_measured != ""))
     found = Comparison(
-        predicted.database, expected, at_measured, differs, matched.names, matched.unmatched, matched.notes, matched.to_ours
+        predicted.database,
+        expected,
+        at_measured,
+        differs,
+        matched.names,
+        matched.unmatched,
+        matched.notes,
+        matched.to_ours,
     )
     return samples, found
 
@@ -92,6 +99,8 @@ def with_published(samples: Samples, published: Sequence[Samples], phase_map: Se
         if changed := [f"{theirs} as {name}" for theirs, name in names.items() if theirs != name]:
             notes.append(f"Phases of {own.reading.table} read: {listing(changed)}.")
         if not stands.all():
-            notes.append(f"Your samples overrule {np.count_nonzero(~stands)} of those in {own.reading.table}.")
+            notes.append(
+                f"Your samples overrule {np.count_nonzero(~stands)} of those in {own.reading.table}."
+            )
         kept.append(replace(own.take(stands), reading=replace(own.reading, notes=tuple(notes))))
     return replace(samples, published=tuple(kept))

@@ -82,7 +82,13 @@ def match_phases(
             to_theirs.update(dict.fromkeys(owners, other))
             notes.append(f"{' and '.join(owners)} are one phase in {calculated.database}, shown as {other}.")
     return Matched(
-        _renamed(measured, to_theirs), _renamed(calculated.labels, to_ours), dict(names), unmatched, notes, to_ours, to_theirs
+        _renamed(measured, to_theirs),
+        _renamed(calculated.labels, to_ours),
+        dict(names),
+        unmatched,
+        notes,
+        to_ours,
+        to_theirs,
     )
 
 

@@ -104,10 +104,14 @@ def predict_labels(query: Query, axes: Axes, points: np.ndarray) -> Prediction:
 def predict_samples(query: Query, axes: Axes, points: np.ndarray) -> Samples:
     """The database's phases, with their compositions, at a few `points` where it has an answer."""
     named, system = _system(query, axes)
-    found = equilibrate(system, named.molar(points)[:, : axes.parts], axes.kelvin(points, query.temperature, query.path.name))
+    found = equilibrate(
+        system, named.molar(points)[:, : axes.parts], axes.kelvin(points, query.temperature, query.path.name)
+    )
     by_moles = replace(named, units=("at%",) * len(named.units))
     phases = found.phases._replace(composition=by_moles.rebased(found.phases.composition, axes.basis))
-    return Samples(axes, points, np.full(len(points), MEASURED), found.labels, phases=phases).take(found.labels != UNRESOLVED)
+    return Samples(axes, points, np.full(len(points), MEASURED), found.labels, phases=phases).take(
+        found.labels != UNRESOLVED
+    )
 
 
 def _system(query: Query, axes: Axes) -> tuple[Axes, System]:

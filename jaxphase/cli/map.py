@@ -44,7 +44,9 @@ def command(
     exclude: common.Exclude = None,
     restore: common.Restore = None,
     nimo: Annotated[bool, typer.Option("--nimo", help="Also write NIMO's proposals.csv.")] = False,
-    espei: Annotated[bool, typer.Option("--espei", help="Also write the samples for ESPEI, in espei/.")] = False,
+    espei: Annotated[
+        bool, typer.Option("--espei", help="Also write the samples for ESPEI, in espei/.")
+    ] = False,
     formats: common.Formats = None,
     seed: common.Seed = 0,
 ) -> None:

@@ -24,7 +24,9 @@ def command(
     model: common.Model = None,
     strategy: common.Strategy = None,
     repeats: Annotated[int, typer.Option(help="How many campaigns to run, each with its own seed.")] = 1,
-    noise: Annotated[float, typer.Option(help="In at%, on each phase's composition, where GRID gives them.")] = 0.3,
+    noise: Annotated[
+        float, typer.Option(help="In at%, on each phase's composition, where GRID gives them.")
+    ] = 0.3,
     components: common.Components = None,
     conditions: common.Conditions = None,
     phase: common.Phase = None,

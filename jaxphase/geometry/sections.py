@@ -122,7 +122,10 @@ def refine(
             if not len(edges := edges[np.linalg.norm(step, axis=1) > finest]):
                 break
             middles = section.space.unwarp(section.space.warp(section.points[nodes[edges]]).mean(1))
-            section, own = replace(section, points=np.vstack([section.points, middles])), np.append(own, label(middles))
+            section, own = (
+                replace(section, points=np.vstack([section.points, middles])),
+                np.append(own, label(middles)),
+            )
         refined.append(replace(section, rows=sum(map(len, labels)) + np.arange(len(own))))
         labels.append(own)
     return refined, np.concatenate(labels)

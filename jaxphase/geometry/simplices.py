@@ -13,7 +13,9 @@ def simplex_distance(
     """
     (_, r, d), corners = corners.shape, jnp.where(used[..., None], corners, 0)
     gram = corners @ corners.mT + (used[:, :, None] & used[:, None])
-    solver = jnp.linalg.solve(gram + jnp.eye(r) * jnp.where(used, 1e-5, 1)[:, None], corners + used[..., None])
+    solver = jnp.linalg.solve(
+        gram + jnp.eye(r) * jnp.where(used, 1e-5, 1)[:, None], corners + used[..., None]
+    )
     # Written out, so that no (n, m, r) array is formed.
     shares = [
         jnp.maximum(sum(solver[:, k, i, None] * points[:, i] for i in range(d)), 0) + 1e-9 * used[:, k, None]

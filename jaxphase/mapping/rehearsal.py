@@ -133,7 +133,9 @@ def scored(known: Samples, found: Mapping[str, np.ndarray], maps: Any, seeds: Se
     if len(space.names) - bool(space.components) <= 2:
         order = row_order(points)
         mesh, answer = Mesh(equilateral(space, points[order])), numbered(known.labels)[order]
-        curve = curve.join(pd.DataFrame([mesh.scores(numbered(own)[order], answer) for rounds in maps for own in rounds]))
+        curve = curve.join(
+            pd.DataFrame([mesh.scores(numbered(own)[order], answer) for rounds in maps for own in rounds])
+        )
     return Rehearsal(
         curve=curve,
         fields=tuple(fields),

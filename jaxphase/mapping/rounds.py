@@ -57,7 +57,9 @@ def map_samples(
     labels = np.concatenate([record.labels[record.measured] for record in records]).astype(str)
     places = np.vstack([record.points[record.measured] for record in records])
     if any(record.phases and 0 in record.phases.fraction for record in records):
-        raise samples.error("a model of labels cannot use samples on a border. Give two to six components, and leave out --model.")
+        raise samples.error(
+            "a model of labels cannot use samples on a border. Give two to six components, and leave out --model."
+        )
     if len(labels) > MAX_MEASURED:
         raise samples.error(f"{len(labels):,} results are over the limit of {MAX_MEASURED:,}. Use fewer.")
     if not count:
@@ -106,7 +108,8 @@ def map_samples(
         expected_accuracy=float(found["expected_accuracy"]),
         settled=bool(found["settled"]),
         doubt=found["doubt"][np.argsort(rows)][:own].astype(float),
-        notes=("The map uses which phases each sample has, and not their amounts or compositions.",) * bool(samples.phases),
+        notes=("The map uses which phases each sample has, and not their amounts or compositions.",)
+        * bool(samples.phases),
     )
 
 

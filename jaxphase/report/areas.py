@@ -45,7 +45,9 @@ def phase_looks(names: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
-def fill(panel: Panel, index: np.ndarray, uncertainty: np.ndarray | None, looks: Sequence[dict[str, Any]]) -> None:
+def fill(
+    panel: Panel, index: np.ndarray, uncertainty: np.ndarray | None, looks: Sequence[dict[str, Any]]
+) -> None:
     """Colour each field up to the lines that `outline` draws."""
     nodes, flat, triangles = panel.section.mesh
     label, depth = index[panel.section.rows][nodes], panel.section.depth(uncertainty)

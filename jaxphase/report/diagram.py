@@ -79,9 +79,7 @@ def draw_fields(
             if not name_in_place(panel, own == k, edges, occupied.get(id(panel)), text, letter):
                 letters[k] = letter
     handles: list[Any] = [
-        Patch(
-            **looks[k], linewidth=0.5, label=" " + (f"{letters[k]}: " if k in letters else "") + key[k]
-        )
+        Patch(**looks[k], linewidth=0.5, label=" " + (f"{letters[k]}: " if k in letters else "") + key[k])
         for k in shown
         if not by_phases or k in letters or len(phases_of(names[k])) == 1
     ]

@@ -93,7 +93,9 @@ class Result:
         summary = jsonable({**self.summary(), "version": __version__})
         settings = {**summary["settings"], "seed": summary["seed"]}
         files["report.html"] = self._page(images).whole(settings).encode()
-        read = [settings.get(name) for name in ("table", "candidates", "grid")] + list(settings.get("known") or ())
+        read = [settings.get(name) for name in ("table", "candidates", "grid")] + list(
+            settings.get("known") or ()
+        )
         return write_run(folder, self.title, files, summary, [*inputs, *read])
 
     def _page(self, images: list[tuple[str, str, bytes]]) -> Page:

@@ -48,9 +48,14 @@ class CalculatedDiagram(Result):
     def equilibria(self) -> pd.DataFrame:
         """One row for each phase at each point of `grid`, with its mole fraction and its composition."""
         samples = self.calculation.samples
-        columns = (*(f"x_{name.lower()}" for name in samples.axes.space.components), "T" if "T" in self.grid else None)
+        columns = (
+            *(f"x_{name.lower()}" for name in samples.axes.space.components),
+            "T" if "T" in self.grid else None,
+        )
         assert samples.phases is not None
-        return equilibria_table(replace(samples.axes, columns=columns), samples.points, self.grid.index, samples.phases)
+        return equilibria_table(
+            replace(samples.axes, columns=columns), samples.points, self.grid.index, samples.phases
+        )
 
     @property
     def heading(self) -> str:

@@ -20,7 +20,9 @@ def espei_files(samples: Samples, temperature: Any, names: Mapping[str, list[str
     if axes.parts < 2 or not elements().keys() >= set(axes.space.components):
         raise InputError("--espei needs components that are elements. Name them all with --components.")
     if set(axes.space.conditions) - {axes.space.temperature}:
-        raise InputError("--espei has no place for conditions other than the temperature. Leave one of them out.")
+        raise InputError(
+            "--espei has no place for conditions other than the temperature. Leave one of them out."
+        )
     if not len(samples):
         return {}
     kelvin = axes.kelvin(samples.points, temperature, "--espei")
@@ -35,14 +37,19 @@ def espei_files(samples: Samples, temperature: Any, names: Mapping[str, list[str
 
     values = []
     for row, phases in enumerate(samples.phases_in_each()):
-        overall, is_made = samples.points[row, : axes.parts], samples.unplaced is None or not samples.unplaced[row]
+        overall, is_made = (
+            samples.points[row, : axes.parts],
+            samples.unplaced is None or not samples.unplaced[row],
+        )
         bulk = [phase for phase in phases if phase.fraction != 0]
         is_alone = is_made and len(bulk) == 1
         values.append(
             [
                 entry(
                     own[0] if len(own := names.get(phase.name, [])) == 1 else database_name(phase.name),
-                    overall if is_alone and phase is bulk[0] and np.isnan(phase.composition).any() else phase.composition,
+                    overall
+                    if is_alone and phase is bulk[0] and np.isnan(phase.composition).any()
+                    else phase.composition,
                 )
                 for phase in phases
             ]
@@ -57,4 +64,8 @@ def espei_files(samples: Samples, temperature: Any, names: Mapping[str, list[str
         "values": values,
         "reference": samples.reading.table,
     }
-    return {f"espei/{'-'.join(symbols)}-ZPF.json": (json.dumps(dataset, indent=1, allow_nan=False) + "\n").encode()}
+    return {
+        f"espei/{'-'.join(symbols)}-ZPF.json": (
+            json.dumps(dataset, indent=1, allow_nan=False) + "\n"
+        ).encode()
+    }

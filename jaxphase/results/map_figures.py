@@ -57,7 +57,10 @@ def _calculated(fitted: Fitted, sections: list[Section]) -> tuple[list[Section],
     axes, reactions = fitted.coordinates.axes, []
     for own in fitted.invariants if fitted.is_binary else ():
         line = fitted.points[[0] * len(own.phases)]
-        line[:, : axes.parts], line[:, axes.index("T")] = own.composition.value, own.kelvin and own.kelvin.value
+        line[:, : axes.parts], line[:, axes.index("T")] = (
+            own.composition.value,
+            own.kelvin and own.kelvin.value,
+        )
         reactions.append(line)
     return sections, labels, {"tie-line": ties, "invariant": reactions}
 
@@ -99,23 +102,45 @@ def map_figures(result: PhaseMap) -> dict[str, Figure]:
         inferred = np.append(fitted.inferred, np.ones(len(names) - len(fitted.fields), bool))
         fine = np.vstack([section.points for section in sections])
         marks = Marks(points, None, more | lines)
-        fields = draw_fields(axes, fine, index[len(fitted.fields) :], list(names), inferred=inferred, marks=marks, sections=sections, by_phases=True)
+        fields = draw_fields(
+            axes,
+            fine,
+            index[len(fitted.fields) :],
+            list(names),
+            inferred=inferred,
+            marks=marks,
+            sections=sections,
+            by_phases=True,
+        )
         caption = "The likeliest diagram. Single-phase fields are shaded."
     else:
         marks = Marks(points, seen, lines)
-        fields = draw_fields(axes, pool.points, fitted.field, fitted.fields, inferred=fitted.inferred, marks=marks, **common)
+        fields = draw_fields(
+            axes, pool.points, fitted.field, fitted.fields, inferred=fitted.inferred, marks=marks, **common
+        )
         caption = "The likeliest field at each point. Measurements have the colour of what was seen."
     if result.inferred:
         caption += " A name with a question mark is inferred, not yet seen."
     if result.sections[0].fixed:
         caption += " Points are drawn on the nearest slice."
     fields.set_label(caption)
-    doubt = draw_values(axes, pool.points, fitted.uncertainty, "uncertainty", limits=(0, 1), index=fitted.field, marks=marks, **common)
+    doubt = draw_values(
+        axes,
+        pool.points,
+        fitted.uncertainty,
+        "uncertainty",
+        limits=(0, 1),
+        index=fitted.field,
+        marks=marks,
+        **common,
+    )
     doubt.set_label("Where the map is unsure. Numbers give the order of the next experiments.")
     drawn = {"map": fields, "uncertainty": doubt}
     if comparison := result.comparison:
         listed = list(dict.fromkeys([*fitted.fields, *filter(None, comparison.candidates)]))
-        marks = Marks({"measured": measured[made], "differs from database": measured[comparison.differs]}, seen)
+        marks = Marks(
+            {"measured": measured[made], "differs from database": measured[comparison.differs]}, seen
+        )
         drawn["database"] = draw_fields(
             axes,
             pool.points,

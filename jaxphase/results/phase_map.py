@@ -137,7 +137,9 @@ class PhaseMap(Result):
                 "inferred": np.asarray(self.fitted.inferred, bool),
             }
         )
-        return table[(sizes > 0) | ~table.inferred].sort_values("share", ascending=False, kind="stable")
+        return table[(sizes > 0) | (table.measurements > 0)].sort_values(
+            "share", ascending=False, kind="stable"
+        )
 
     @property
     def inferred(self) -> list[str]:
@@ -221,7 +223,7 @@ class PhaseMap(Result):
         lines = [f"{done} and {count(len(self.candidates.rows), 'candidate')} over {', '.join(names)}."]
         if published := sum(map(len, self.samples.published)):
             lines.append(f"{count(published, 'published sample')} used too.")
-        seen = int(np.count_nonzero(~self.field_table.inferred))if self.samples.published else len(set(self.labels))
+        seen = len(set(self.labels).union(*(own.labels for own in self.samples.published)))
         if not len(self.candidates.points):
             pass
         elif not self.fields:
@@ -235,7 +237,9 @@ class PhaseMap(Result):
                 f"{count(seen, 'field')} seen. About {self.expected_accuracy:.0%} of the map should be right."
             )
         if self._energies and self._energies.fitted.noise > 0.005:
-            lines.append(f"Compositions scatter by about {100 * self._energies.fitted.noise:.1f} at% about the diagram.")
+            lines.append(
+                f"Compositions scatter by about {100 * self._energies.fitted.noise:.1f} at% about the diagram."
+            )
         if self.inferred:
             lines.append(f"Inferred, but not yet seen: {listing(self.inferred, 12)}.")
         if self.comparison and measured and len(self.candidates.points):

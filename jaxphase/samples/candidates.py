@@ -117,7 +117,9 @@ class Campaign:
         if rewritten:
             numbers = source.axes.frame(axes.translated(points, source.axes))
             frame = frame.assign(**{column: numbers[column].to_numpy() for column in rewritten})
-        frame = frame.drop(columns=source.reading.having("label", "property", IN_PHASE, PHASE_FRACTION)).iloc[rows]
+        frame = frame.drop(columns=source.reading.having("label", "property", IN_PHASE, PHASE_FRACTION)).iloc[
+            rows
+        ]
         return Candidates(points, np.zeros(len(points), bool), points[:0], rows, frame, source)
 
     def _grid(self, points: np.ndarray, frame: pd.DataFrame, notes: tuple[str, ...] = ()) -> Candidates:

@@ -21,7 +21,9 @@ def espei_frame(content: bytes, name: str) -> pd.DataFrame:
         kelvin = np.broadcast_to(np.array(dataset["conditions"]["T"], float), len(dataset["values"]))
         rows = []
         for sample, region in enumerate(dataset["values"], 1):
-            phases = [(str(phase), _fractions(symbols, listed, amounts)) for phase, listed, amounts, *_ in region]
+            phases = [
+                (str(phase), _fractions(symbols, listed, amounts)) for phase, listed, amounts, *_ in region
+            ]
             overall = dict(phases).get(OVERALL, dict.fromkeys(symbols, np.nan))
             rows += [
                 {"sample": sample, "T (K)": kelvin[sample - 1], "phase": phase}

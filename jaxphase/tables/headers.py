@@ -207,7 +207,11 @@ def _as_amount(text: str, name: str, unit: str) -> Header | None:
         # `phase_Al_sd` and `phase notes` are no amounts.
         is_amount = own.substance or (own.kind is Kind.OTHER and bare[5] == "_" and match[1].isalnum())
         is_amount = is_amount and not _RESULT.search(match[1])
-        return Header(text, name, unit or own.unit, Kind.IN_PHASE, own.substance or match[1]) if is_amount else None
+        return (
+            Header(text, name, unit or own.unit, Kind.IN_PHASE, own.substance or match[1])
+            if is_amount
+            else None
+        )
     marked = False
     if match := _PREFIXED.fullmatch(bare):
         inner, by_weight = match["a"] or match["b"] or match["c"], match["prefix"] in "wW"

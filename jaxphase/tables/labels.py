@@ -158,7 +158,9 @@ def _mentions(text: str, decimal: str | None, known: set[str]) -> list[Mention]:
     bulk = 0 if counts[0] <= counts[1] else 1
     spelt = {identity(mention.name): mention.name for mention in before + after}
     appearing = counts[1 - bulk] - counts[bulk]
-    return [Mention(spelt[own]) for own in counts[bulk].elements()] + [Mention(spelt[own], 0.0) for own in appearing.elements()]
+    return [Mention(spelt[own]) for own in counts[bulk].elements()] + [
+        Mention(spelt[own], 0.0) for own in appearing.elements()
+    ]
 
 
 def _check_fields(table: Table, column: str, labels: list[str], codes: np.ndarray) -> None:

@@ -122,7 +122,9 @@ def _nominal(table: Table, free: list[str]) -> tuple[str, pd.DataFrame] | None:
             found = [_spelt_out(text) if text.strip() else {} for text in texts[:5000]]
             if any(found) and len(found) == len(texts) and None not in found:
                 frame = pd.DataFrame(found)
-                return column, frame.mask(frame.isna() & frame.notna().any(axis=1).to_numpy()[:, None], 0).iloc[codes]
+                return column, frame.mask(
+                    frame.isna() & frame.notna().any(axis=1).to_numpy()[:, None], 0
+                ).iloc[codes]
     return None
 
 
@@ -137,7 +139,9 @@ def _own_block(table: Table, blocks: list[_Block], label: str, free: list[str]) 
         codes, texts = table.texts(label)
         counts = np.array([len(split_label(text)) for text in texts])[codes]
         states = [c for c in free if table.headers[c].kind in (Kind.TEMPERATURE, Kind.PRESSURE)]
-        follows = (counts == 1) & (np.roll(counts, 1) == 1) & (codes != np.roll(codes, 1)) & _goes_on(table, states)
+        follows = (
+            (counts == 1) & (np.roll(counts, 1) == 1) & (codes != np.roll(codes, 1)) & _goes_on(table, states)
+        )
         nominal = _nominal(table, free)
         if len(blocks) > 1:
             follows &= _goes_on(table, list(blocks[0].columns))
@@ -147,7 +151,11 @@ def _own_block(table: Table, blocks: list[_Block], label: str, free: list[str]) 
             together = _goes_on(table, [sample]) & _goes_on(table, states)
             changes = follows & together & ~_goes_on(table, list(blocks[0].columns))
             is_few = np.bincount(np.cumsum(~together)).max() <= len(blocks[0].columns) + 2
-            found = blocks if is_few and changes.sum() >= max(0.7 * together.sum(), 0.25 * (~together).sum()) else []
+            found = (
+                blocks
+                if is_few and changes.sum() >= max(0.7 * together.sum(), 0.25 * (~together).sum())
+                else []
+            )
     return min(found, key=lambda block: block.basis in ("wt", "vol"), default=None)
 
 
@@ -164,7 +172,9 @@ def _stacked(table: Table, blocks: list[_Block], labels: list[str], free: list[s
     shares = shares if len(shares) == len(blocks) else []
     used = [*labels, *shares, *(column for block in blocks for column in block.columns)]
     rest = table.frame.drop(columns=used).reset_index(drop=True)
-    rest = rest.drop(columns=sample_column(table, list(rest), False) or []).assign(sample=np.arange(len(table)))
+    rest = rest.drop(columns=sample_column(table, list(rest), False) or []).assign(
+        sample=np.arange(len(table))
+    )
     unit = {own.substance: own.unit for block in blocks[::-1] for own in block.columns.values()}
     parts = []
     for i, (block, name) in enumerate(zip(blocks, names, strict=True)):
@@ -173,7 +183,9 @@ def _stacked(table: Table, blocks: list[_Block], labels: list[str], free: list[s
         is_named = np.array([not cells.is_blank(own) and own not in cells.DASHES for own in name], bool)
         if (analysed & ~is_named).any():
             row = int((analysed & ~is_named).argmax())
-            raise table.error("this phase has a composition but no name. Name it.", row, next(iter(block.columns)))
+            raise table.error(
+                "this phase has a composition but no name. Name it.", row, next(iter(block.columns))
+            )
         own = {_header(f"phase_{h.substance}", unit[h.substance]): c for c, h in block.columns.items()}
         own |= {_header("fraction", _untagged(table, shares[0])[1].unit): shares[i]} if shares else {}
         filled = rest.assign(phase=name, **{new: table.frame[old].to_numpy() for new, old in own.items()})
@@ -187,24 +199,46 @@ def recast(table: Table, label: str | None, taken: list[str]) -> Recast:
     free = [column for column in table.columns if column not in taken]
     blocks, notes = _blocks(table, free), []
     untagged = {column: _untagged(table, column) for column in free}
-    labels = [c for c, (tag, own) in untagged.items() if own.kind is Kind.LABEL or (tag.isdigit() and own.name.lower() == "name")]
+    labels = [
+        c
+        for c, (tag, own) in untagged.items()
+        if own.kind is Kind.LABEL or (tag.isdigit() and own.name.lower() == "name")
+    ]
     labels = [label] if label else [column for column in labels if not table.is_numeric(column)]
-    tagged = [block for block in blocks if block.tag and (block.tag.isdigit() or not labels) and block.tag != _EACH]
+    tagged = [
+        block for block in blocks if block.tag and (block.tag.isdigit() or not labels) and block.tag != _EACH
+    ]
     tagged = tagged or (blocks[-len(labels) :] if 1 < len(labels) <= len(blocks) else [])
-    alike = len({own.substance for block in tagged for own in block.columns.values()}) <= len(tagged and tagged[0].columns)
+    alike = len({own.substance for block in tagged for own in block.columns.values()}) <= len(
+        tagged and tagged[0].columns
+    )
     if len(tagged) > 1 and alike and len(table):
         if not labels:
             # `Phase 1/Phase 2`, `Equilibrium`, or the like.
-            labels = [c for c in free if re.search("(?i)equilibri|phase", c) and not table.is_numeric(c) and c not in {own for block in blocks for own in block.columns}][:1]
+            labels = [
+                c
+                for c in free
+                if re.search("(?i)equilibri|phase", c)
+                and not table.is_numeric(c)
+                and c not in {own for block in blocks for own in block.columns}
+            ][:1]
         if len(labels) not in (0, 1, len(tagged)) or (not labels and tagged[0].tag.isdigit()):
-            raise table.error(f"{len(tagged)} phases stand side by side. Give each a column with its name: Phase 1, Phase 2.")
-        notes.append(f"Each row holds up to {len(tagged)} phases side by side, each with its own composition.")
+            raise table.error(
+                f"{len(tagged)} phases stand side by side. Give each a column with its name: Phase 1, Phase 2."
+            )
+        notes.append(
+            f"Each row holds up to {len(tagged)} phases side by side, each with its own composition."
+        )
         return _completed(_stacked(table, tagged, labels, free), taken, notes)
 
     block = _own_block(table, blocks, labels[-1], free) if labels and len(table) else None
     if block is None:
         return Recast(table)
-    new = {c: _header(f"phase_{own.substance}", own.unit) for c, own in block.columns.items() if table.headers[c].kind is not Kind.IN_PHASE}
+    new = {
+        c: _header(f"phase_{own.substance}", own.unit)
+        for c, own in block.columns.items()
+        if table.headers[c].kind is not Kind.IN_PHASE
+    }
     if new:
         notes.append(f"{', '.join(new)} are read as the composition of each row's phase.")
     return _completed(replace(table, frame=table.frame.rename(columns=new)) if new else table, taken, notes)
@@ -222,6 +256,8 @@ def _completed(table: Table, taken: list[str], notes: list[str]) -> Recast:
         notes.append(f"{column!r} is read as each alloy's composition, in {basis}%.")
         added = {f"{name} ({basis}%)": values.to_numpy() for name, values in amounts.items()}
         frame = table.frame.rename(columns={column: "sample" if "sample" not in table.headers else "alloy"})
-        return Recast(replace(table, frame=frame.loc[:, ~frame.columns.duplicated()].assign(**added)), tuple(notes))
+        return Recast(
+            replace(table, frame=frame.loc[:, ~frame.columns.duplicated()].assign(**added)), tuple(notes)
+        )
     added = {re.sub("(?i)^phase[ _]", "", column): table.frame[column].to_numpy() for column in own}
     return Recast(replace(table, frame=table.frame.assign(**added)), tuple(notes), True)

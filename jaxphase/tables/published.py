@@ -71,12 +71,16 @@ def on_axes(theirs: Samples, axes: Axes, own: np.ndarray, temperature: Any) -> S
         away = np.abs(heat - level)
         inside &= away <= min(away.min(initial=np.inf) + 3, NEAR_KELVIN)
     if not inside.any():
-        raise theirs.error("none of its samples has the diagram's components" + f" at {level or 0:g} K" * bool(level) + ".")
+        raise theirs.error(
+            "none of its samples has the diagram's components" + f" at {level or 0:g} K" * bool(level) + "."
+        )
 
     points = np.column_stack([moved(theirs.points[:, : source.parts]), *conditions])
     phases = theirs.phases and theirs.phases._replace(composition=moved(theirs.phases.composition))
     gone = pd.unique(theirs.row_names[theirs.measured & ~inside]).tolist()
-    reading = replace(theirs.reading, left_out=theirs.reading.left_out + tuple((row, "outside the diagram") for row in gone))
+    reading = replace(
+        theirs.reading, left_out=theirs.reading.left_out + tuple((row, "outside the diagram") for row in gone)
+    )
     return replace(theirs, axes=axes, points=points, phases=phases, reading=reading).take(inside)
 
 

@@ -70,12 +70,16 @@ def read_samples(table: Table, roles: Roles, beside: Amounts | None = None) -> S
     heads, status, names, phases, unplaced = gather(table, roles, labels)
     # Stand-ins say what the units are only where they are filled in, which a sample's first row may not be.
     weighed = table.take(placed_rows(table, roles)) if roles.stand_in else heads.take(~unplaced)
-    samples = _record(heads, roles, beside, status, names, weighed=weighed, unplaced=unplaced if unplaced.any() else None)
+    samples = _record(
+        heads, roles, beside, status, names, weighed=weighed, unplaced=unplaced if unplaced.any() else None
+    )
     if phases is not None:
         phases = in_axes(table, roles, samples.axes, phases)
         samples = replace(samples, phases=phases)
     if unplaced.any() and phases is not None:
-        middle = pd.DataFrame(phases.composition).groupby(phases.sample).mean().reindex(np.flatnonzero(unplaced))
+        middle = (
+            pd.DataFrame(phases.composition).groupby(phases.sample).mean().reindex(np.flatnonzero(unplaced))
+        )
         shares = middle.fillna(1 / samples.axes.parts).to_numpy()
         samples.points[unplaced, : samples.axes.parts] = (shares / shares.sum(1, keepdims=True)).round(12)
     notes = [*samples.reading.notes, *labels.notes]
@@ -249,7 +253,9 @@ def _record(
         amounts = Amounts(table if weighed is None else weighed, roles.amounts + roles.other_parts)
         total, is_curve = amounts.total_beside(beside), bool(roles.properties)
         balance = (
-            None in parts.values() or len(amounts.columns) == 1 or (len(amounts.table) > 0 and not amounts.closes())
+            None in parts.values()
+            or len(amounts.columns) == 1
+            or (len(amounts.table) > 0 and not amounts.closes())
         )
         # A curve keeps a steady shortfall, as of a fixed addition, and is not scaled.
         balance = balance or (is_curve and amounts.is_steadily_short(total))

@@ -10,7 +10,7 @@ from jaxphase.calphad.comparison import compare
 from jaxphase.calphad.predictions import Query
 from jaxphase.errors import InputError
 from jaxphase.mapping import Learner
-from jaxphase.mapping.gibbs.campaign import Noise
+from jaxphase.mapping.gibbs.campaign import Lab
 from jaxphase.mapping.gibbs.rehearsal import rehearse_energies
 from jaxphase.mapping.gibbs.rounds import GIBBS, suits
 from jaxphase.mapping.rehearsal import Plan, rehearse
@@ -62,7 +62,10 @@ def simulate(
     check_count("seed", seed, 0, 2**31 - 1 - MAX_REPEATS)
     if not (isinstance(noise, Real) and 0 <= noise <= 5):
         raise InputError(f"--noise {noise} is out of range. Give it in at%, from 0 to 5.")
-    plan, learner = Plan(budget, initial, start), Learner.named(None if model == GIBBS else model, strategy, int(batch))
+    plan, learner = (
+        Plan(budget, initial, start),
+        Learner.named(None if model == GIBBS else model, strategy, int(batch)),
+    )
     query = Query(database, temperature, include, exclude, restore, progress)
 
     known = read_diagram(grid, Columns(components, conditions, phase, ignore), regions=database is None)
@@ -76,8 +79,12 @@ def simulate(
     seeds = range(seed, seed + repeats)
     if suits(known, model, strategy):
         unseen = known.take(np.zeros(len(known), bool))
-        prior = comparison and replace(comparison, candidates=comparison.measured).equilibria(query, unseen, known.points)
-        found = rehearse_energies(known, plan, int(batch), Noise(noise / 100), calculated=prior, seeds=seeds, progress=progress)
+        prior = comparison and replace(comparison, candidates=comparison.measured).equilibria(
+            query, unseen, known.points
+        )
+        found = rehearse_energies(
+            known, plan, int(batch), Lab(noise / 100), calculated=prior, seeds=seeds, progress=progress
+        )
     else:
         labels = comparison and comparison.measured
         found = rehearse(known, plan, learner, calculated=labels, seeds=seeds, progress=progress)

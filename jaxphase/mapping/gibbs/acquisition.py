@@ -45,7 +45,9 @@ def choose(
         field, found = belief.field[draw], jax.tree.map(lambda a: a[draw, choices], belief.equilibria)
         apart = distances(found.composition, found.set >= 0, points.conditions[choices], points.take(targets))
         reveals = jnp.exp(-apart / REACH) * jnp.where(field[choices, None] == field[targets], 1, ACROSS)
-        covered = jnp.maximum(jnp.exp(-belief.kin[draw] / REACH), ACROSS * jnp.exp(-belief.gap / REACH))[targets]
+        covered = jnp.maximum(jnp.exp(-belief.kin[draw] / REACH), ACROSS * jnp.exp(-belief.gap / REACH))[
+            targets
+        ]
         # Small fields count for more than their area.
         size = ((field[targets, None] == field[targets]) & real).sum(1) / real.sum()
         error = ((field != belief.field[0])[targets] + hidden) * real / jnp.sqrt(size + 0.005)

@@ -36,7 +36,9 @@ def names_of(posterior: Posterior, sets: Array) -> Array:
     return jnp.where(sets >= 0, posterior.sets.name[sets], -1)
 
 
-def distances(corners: Array, used: Array, conditions: Float[Array, "n c"], points: Points) -> Float[Array, "n m"]:
+def distances(
+    corners: Array, used: Array, conditions: Float[Array, "n c"], points: Points
+) -> Float[Array, "n m"]:
     """From tie-simplices under some conditions to points."""
     across = simplex_distance(corners, used, points.composition)
     return jnp.sqrt(across**2 + squared_distances(conditions, points.conditions) / 4)
@@ -65,8 +67,12 @@ def believe(posterior: Posterior, alloys: Alloys, points: Points) -> Belief:
 
     votes = (field[:, None] == field[1:]).mean(1)
     rival = jnp.where(field == field[0], 0, votes).max(0)
-    rough = CALIBRATION[0] + jnp.array(CALIBRATION[1:]) @ features(votes[0], apart.min(0), kin[0], novelty(alloys))
-    probability = jax.nn.sigmoid(rough) * jnp.where((names[0] >= len(posterior.system.formula)).any(1), 0.5, 1)
+    rough = CALIBRATION[0] + jnp.array(CALIBRATION[1:]) @ features(
+        votes[0], apart.min(0), kin[0], novelty(alloys)
+    )
+    probability = jax.nn.sigmoid(rough) * jnp.where(
+        (names[0] >= len(posterior.system.formula)).any(1), 0.5, 1
+    )
     uncertainty = jnp.clip(1 - probability + jnp.minimum(rival, 1 - probability), 0, 1)
     return Belief(found, field, apart.min(0), kin, probability, uncertainty)
 

@@ -14,7 +14,7 @@ from jaxphase.mapping.stopping import little_left
 from jaxphase.metrics.classification import map_scores
 
 
-class Noise(NamedTuple):
+class Lab(NamedTuple):
     """How a simulated lab errs."""
 
     composition: float = 0.003  # sd of a mole fraction
@@ -38,14 +38,18 @@ def tell(alloys: Alloys, found: Alloys) -> Alloys:
     return jax.tree.map(lambda old, new: old.at[rows].set(new, mode="drop"), alloys, found)
 
 
-def observe(key: PRNGKeyArray, truth: Alloys, noise: Noise) -> Alloys:
+def observe(key: PRNGKeyArray, truth: Alloys, lab: Lab) -> Alloys:
     """What a lab would report of each of the true alloys."""
     keys = jax.random.split(key, 4)
-    unsettled = jax.random.uniform(keys[0], (len(truth.phase), 1, 1)) < noise.unsettled
+    unsettled = jax.random.uniform(keys[0], (len(truth.phase), 1, 1)) < lab.unsettled
     short = unsettled * jax.random.uniform(keys[1], (*truth.phase.shape, 1), minval=0.2, maxval=0.6)
     composition = truth.composition + short * (truth.overall[:, None] - truth.composition)
-    composition = jnp.maximum(composition + noise.composition * jax.random.normal(keys[2], composition.shape), 0)
-    fraction = jnp.clip(truth.fraction + noise.fraction * jax.random.normal(keys[3], truth.fraction.shape), 0.005)
+    composition = jnp.maximum(
+        composition + lab.composition * jax.random.normal(keys[2], composition.shape), 0
+    )
+    fraction = jnp.clip(
+        truth.fraction + lab.fraction * jax.random.normal(keys[3], truth.fraction.shape), 0.005
+    )
     return truth._replace(
         composition=composition / composition.sum(2, keepdims=True),
         fraction=fraction / jnp.nansum(fraction, 1, keepdims=True),

@@ -102,7 +102,9 @@ def encode(coordinates: Coordinates, records: Sequence[tuple[Samples, float]]) -
 
     def converted(phase: Phase, own: Samples) -> Phase:
         is_usable = phase.fraction == 0 or (own.phases and own.phases.basis == own_basis)
-        return Phase(phase.name, phase.fraction if is_usable else np.nan, coordinates.molar(phase.composition))
+        return Phase(
+            phase.name, phase.fraction if is_usable else np.nan, coordinates.molar(phase.composition)
+        )
 
     listed = [[converted(p, own) for p in phases] for own in taken for phases in own.phases_in_each()]
     kelvin = coordinates.kelvin(np.asarray(places.conditions))
@@ -111,7 +113,8 @@ def encode(coordinates: Coordinates, records: Sequence[tuple[Samples, float]]) -
     for phases in listed:
         copies |= Counter(phase.name for phase in phases)
     names, d = sorted(copies), len(coordinates.parts)
-    needed = sum(min(count, 2) for count in copies.values()) + d
+    richest = np.fmax.reduce([np.zeros(d), *(phase.composition for phases in listed for phase in phases)])
+    needed = max(sum(min(count, 2) for count in copies.values()) + np.count_nonzero(richest < 0.9), 2 * d)
     capacity = next((room for room in CAPACITIES if room >= needed), None)
     if capacity is None:
         raise records[0][0].error(
@@ -121,12 +124,17 @@ def encode(coordinates: Coordinates, records: Sequence[tuple[Samples, float]]) -
 
     room = max(d + bool(coordinates.varying), *map(len, listed))
     phase = np.full((len(listed), room), -1, np.int32)
-    composition, fraction = np.full((*phase.shape, d), np.nan, np.float32), np.full(phase.shape, np.nan, np.float32)
+    composition, fraction = (
+        np.full((*phase.shape, d), np.nan, np.float32),
+        np.full(phase.shape, np.nan, np.float32),
+    )
     for row, phases in enumerate(listed):
         for slot, own in enumerate(sorted(phases, key=lambda p: (p.name, *np.nan_to_num(p.composition)))):
             phase[row, slot], composition[row, slot] = names.index(own.name), own.composition
             fraction[row, slot] = round(own.fraction, 7)
-    unplaced = np.concatenate([np.zeros(len(own), bool) if own.unplaced is None else own.unplaced for own in taken])
+    unplaced = np.concatenate(
+        [np.zeros(len(own), bool) if own.unplaced is None else own.unplaced for own in taken]
+    )
     looseness = np.repeat([loose for _, loose in records], list(map(len, taken))).astype(np.float32)
     overall = np.where(unplaced[:, None], np.float32(np.nan), places.composition)
     alloys = Alloys(overall, places.conditions, phase, composition, fraction, looseness)  # type: ignore[arg-type]
@@ -162,5 +170,7 @@ def _system(coordinates: Coordinates, names: list[str], basis: str) -> System:
 
 def canonical_order(alloys: Alloys) -> np.ndarray:
     """An order of the alloys that follows their values, with the lab's own first."""
-    columns = np.hstack([np.nan_to_num(np.reshape(a, (len(a), -1)), nan=-1) for a in (alloys.looseness, *alloys)])
+    columns = np.hstack(
+        [np.nan_to_num(np.reshape(a, (len(a), -1)), nan=-1) for a in (alloys.looseness, *alloys)]
+    )
     return np.lexsort(columns.T[::-1])

@@ -90,7 +90,9 @@ def energy(theta: Float[Array, "k"], own: Sets, conditions: Float[Array, "c"], s
     )
 
 
-def state(own: Energy, mu: Float[Array, "d ..."]) -> tuple[Array, Float[Array, "d ..."], Float[Array, "l d ..."]]:
+def state(
+    own: Energy, mu: Float[Array, "d ..."]
+) -> tuple[Array, Float[Array, "d ..."], Float[Array, "l d ..."]]:
     """One phase's driving force, its composition, and that of each sublattice."""
     logits = own.preference + own.softness[:, None] * (mu - own.plane)
     top = jax.lax.stop_gradient(reduce(jnp.maximum, logits.swapaxes(0, 1)))

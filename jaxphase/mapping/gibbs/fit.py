@@ -7,7 +7,16 @@ from jax.scipy.linalg import cho_factor, cho_solve
 from jaxtyping import Array, Float
 
 from jaxphase.mapping.gibbs.evidence import Alloys
-from jaxphase.mapping.gibbs.likelihood import Misfit, Problem, Unknowns, misfit, phase_state, residuals, student
+from jaxphase.mapping.gibbs.likelihood import (
+    Misfit,
+    Noise,
+    Problem,
+    Unknowns,
+    misfit,
+    phase_state,
+    residuals,
+    student,
+)
 from jaxphase.mapping.gibbs.sets import Sets
 from jaxphase.mapping.gibbs.small import solve_small
 
@@ -17,7 +26,7 @@ RIVALS = 2
 LENGTHS, DAMPINGS = (0.0, 1.0, 0.4, 0.1), (20.0, 0.3, 1.5, 4.0)
 
 
-def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Array, damping: Array) -> Unknowns:
+def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Noise, damping: Array) -> Unknowns:
     """The damped Gauss-Newton step."""
     (p, k), (_, r, d), system = at.theta.shape, problem.alloys.composition.shape, problem.system
     # An alloy feels only these of its phases' and rivals' states. A last mole fraction follows from the rest.
@@ -33,7 +42,9 @@ def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Array, damping
             return jnp.delete(found, d - 1), found
 
         def rows(change: Array, hidden: Array) -> tuple[Array, Array]:
-            found = residuals(states + spread @ change, hidden, alloy, shifts, strongest > -jnp.inf, system, noise)
+            found = residuals(
+                states + spread @ change, hidden, alloy, shifts, strongest > -jnp.inf, system, noise
+            )
             return (jnp.sqrt(say) * found,) * 2
 
         strongest, rivals = jax.lax.top_k(forces, RIVALS)
@@ -48,22 +59,31 @@ def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Array, damping
         # What is left once `hidden` has adapted, as a sum of squares so that rounding leaves it positive.
         left = jnp.vstack([sides - local @ follow, (pull - held[:, None] * follow) / jnp.sqrt(held)[:, None]])
         reduced = left[:, :-1].T @ left
-        wide = (jax.nn.one_hot(slots[np.nonzero(felt)[0]], p)[..., None] * by_theta[:, None]).reshape(-1, p * k)
+        wide = (jax.nn.one_hot(slots[np.nonzero(felt)[0]], p)[..., None] * by_theta[:, None]).reshape(
+            -1, p * k
+        )
         return wide, reduced[:, :-1] @ wide, reduced[:, -1], follow
 
     wide, curved, slope, follow = jax.vmap(reduce)(
-        at.hidden, problem.usual.hidden, problem.alloys, problem.shifts, now.forces, student(now.squares, problem)[1]
+        at.hidden,
+        problem.usual.hidden,
+        problem.alloys,
+        problem.shifts,
+        now.forces,
+        student(now.squares, problem)[1],
     )
     flat = wide.reshape(-1, p * k)
     factor = cho_factor(flat.T @ curved.reshape(flat.shape) + (1 + damping) * jnp.eye(p * k), lower=True)
     move = -cho_solve(factor, slope.ravel() @ flat + (at.theta - problem.usual.theta).ravel())
-    return Unknowns(move.reshape(p, k), -jnp.einsum("nua,na->nu", follow[..., :-1], wide @ move) - follow[..., -1])
+    return Unknowns(
+        move.reshape(p, k), -jnp.einsum("nua,na->nu", follow[..., :-1], wide @ move) - follow[..., -1]
+    )
 
 
 def improve(
-    problem: Problem, at: Unknowns, noise: Float[Array, ""], damping: Float[Array, ""]
+    problem: Problem, at: Unknowns, noise: Noise, damping: Float[Array, ""]
 ) -> tuple[Unknowns, Misfit, Float[Array, ""]]:
-    """The best of a few steps, its misfit, and the next damping. `noise` is that of a mole fraction."""
+    """The best of a few steps, its misfit, and the next damping."""
     move = jax.tree.map(jnp.nan_to_num, direction(problem, at, misfit(problem, at, noise), noise, damping))
 
     def trial(length: Array) -> tuple[Array, tuple[Unknowns, Misfit]]:

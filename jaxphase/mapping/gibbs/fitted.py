@@ -152,7 +152,9 @@ class Fitted:
 
     def _meet(self, draw: int, sets: np.ndarray, mu: np.ndarray, conditions: Any) -> Any:
         posterior, theta = self.posterior._replace(doubt=None), self.posterior.theta[draw]  # type: ignore[arg-type]
-        return in_chunks(lambda *own: meet(posterior, theta, *own, reaction=self.is_binary), sets, mu, conditions)
+        return in_chunks(
+            lambda *own: meet(posterior, theta, *own, reaction=self.is_binary), sets, mu, conditions
+        )
 
     @cached_property
     def _meetings(self) -> list[Any]:
@@ -202,12 +204,16 @@ class Fitted:
             for i in np.argsort(-rank):
                 order = np.argsort(corners[0, i, :, -1] if self.is_binary else self.names(found.sets[0, i]))
                 sets, own = found.sets[0, i, order], corners[:, i, order]
-                invariant = Invariant(tuple(map(self._name, sets)), self._interval(self.coordinates.as_given(own)), level)
+                invariant = Invariant(
+                    tuple(map(self._name, sets)), self._interval(self.coordinates.as_given(own)), level
+                )
                 if self.is_binary:
                     half, value = NINETY * spread(kelvin[:, i], 0.5), kelvin[0, i]
                     warmer = self._solve(Points(own[0, 1:2], found.conditions[0, i : i + 1] + 0.02), slice(1))
                     kind = _reaction(invariant.phases, sets[1] in warmer.set[0, 0])
-                    invariant = invariant._replace(kelvin=Interval(value, value - half, value + half), kind=kind)
+                    invariant = invariant._replace(
+                        kelvin=Interval(value, value - half, value + half), kind=kind
+                    )
                 listed.append(invariant)
         return listed
 
@@ -221,7 +227,9 @@ class Fitted:
             names = self.names(np.hstack([a.reshape(draws, -1) for a in (solved.set, corners)]))
             places = np.hstack([a.reshape(draws, -1, d) for a in (solved.composition, met.composition)])
             places = self.coordinates.as_given(places)
-            for name in np.unique(names[0][(names[0] >= 0) & (names[0] < len(self.posterior.system.formula))]):
+            for name in np.unique(
+                names[0][(names[0] >= 0) & (names[0] < len(self.posterior.system.formula))]
+            ):
                 own = np.where((names == name)[..., None], places, np.nan)
                 ends = (self._interval(end.reduce(own, 1)) for end in (np.fmin, np.fmax))
                 listed.append(Range(self.encoded.names[name], level, *ends))

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float
 
 from jaxphase.mapping.gibbs.energies import ABSENT, energy, parameter_count, state, typical_potentials
 from jaxphase.mapping.gibbs.evidence import Alloys, System
-from jaxphase.mapping.gibbs.sets import Sets, find_sets, guessed_compositions
+from jaxphase.mapping.gibbs.sets import ANY, Sets, find_sets, guessed_compositions
 
 FRACTION_NOISE = 0.04
 # The least of a phase that can be seen.
@@ -24,26 +24,52 @@ class Unknowns(NamedTuple):
     hidden: Float[Array, "n u"]  # each alloy's potentials, its phases' amounts, and its conditions' errors
 
 
+class Noise(NamedTuple):
+    composition: Float[Array, ""]  # sd of a mole fraction
+    force: Float[Array, ""]  # in RT
+
+
 class Problem(NamedTuple):
     """The evidence, with sets in place of names. A posterior draw is the fit to a randomly shifted copy."""
 
     alloys: Alloys
+    lacks: Bool[Array, "n p"]  # the sets that must be unstable in each
+    shifts: Float[Array, "n measured"]  # of each measured number, in standard deviations
     sets: Sets
     system: System
     usual: Unknowns  # the prior's centre
-    shifts: Float[Array, "n measured"]  # of each measured number, in standard deviations
 
     @staticmethod
     def of(alloys: Alloys, system: System) -> Problem:
-        (n, r, d), c = alloys.composition.shape, alloys.conditions.shape[1]
+        """The first d alloys are added: each pure component, which is no compound or intermediate phase."""
+        (_, r, d), c = alloys.composition.shape, alloys.conditions.shape[1]
         sets, index = find_sets(alloys, system)
+        blank = jnp.full((d, r, d), jnp.nan)
+        owner = jnp.full((d, r), -1).at[:, 0].set(sets.terminal.argmax(0))
+        pure = Alloys(
+            jnp.eye(d),
+            jnp.zeros((d, c)),
+            sets.name[owner[:, :1]] * (owner >= 0) - (owner < 0),
+            blank,
+            blank[..., 0],
+            jnp.ones(d),
+        )
+        alloys, index = jax.tree.map(lambda *a: jnp.concatenate(a), (pure, owner), (alloys, index))
+        is_rival = (jnp.arange(len(index))[:, None] >= d) | (sets.kind >= ANY)
+        lacks = (
+            (sets.name >= 0)
+            & alloys.present[:, None]
+            & (index[..., None] != jnp.arange(system.capacity)).all(1)
+        )
+
         guess, worth = guessed_compositions(alloys, system)
         even = (index >= 0) / jnp.maximum((index >= 0).sum(1, keepdims=True), 1)
         guess = jnp.where((worth > 0.01)[..., None], guess, sets.centre[index])
         mu = typical_potentials((even[..., None] * guess).sum(1), system.prior)
         theta = jnp.zeros((system.capacity, parameter_count(d, c)))
-        usual = Unknowns(theta, jnp.hstack([mu, even, jnp.zeros((n, c))]))
-        return Problem(alloys._replace(phase=index), sets, system, usual, jnp.zeros((n, r * d + d + r)))
+        usual = Unknowns(theta, jnp.hstack([mu, even, jnp.zeros((len(index), c))]))
+        shifts = jnp.zeros((len(index), r * d + d + r))
+        return Problem(alloys._replace(phase=index), lacks & is_rival, shifts, sets, system, usual)
 
     @property
     def precision(self) -> Float[Array, "u"]:
@@ -76,13 +102,13 @@ def residuals(
     shifts: Array,
     others: Bool[Array, "v"],
     system: System,
-    noise: Array,
+    noises: Noise,
 ) -> Array:
     """One alloy's misfits in standard deviations. `states` has its own phases, and then the `others`."""
     r, d = alloy.composition.shape
-    there, noise = alloy.phase >= 0, noise * alloy.looseness
+    there, noise = alloy.phase >= 0, noises.composition * alloy.looseness
     bulk = there & (alloy.fraction != 0)
-    composition, force = states[:r, :d], states[:, d] / (system.prior.tolerance * noise)
+    composition, force = states[:r, :d], states[:, d] / (noises.force * alloy.looseness)
     amount = hidden[d : d + r] * bulk
     weighed = amount * (composition @ system.weight) / (jnp.nan_to_num(alloy.overall, nan=1) @ system.weight)
     found = jnp.concatenate([composition.ravel(), amount @ composition, weighed])
@@ -99,19 +125,20 @@ def residuals(
     )
 
 
-def misfit(problem: Problem, unknowns: Unknowns, noise: Array) -> Misfit:
+def misfit(problem: Problem, unknowns: Unknowns, noise: Noise) -> Misfit:
     sets, system, theta = problem.sets, problem.system, unknowns.theta
 
-    def one(hidden: Array, alloy: Alloys, shifts: Array) -> Misfit:
+    def one(hidden: Array, alloy: Alloys, shifts: Array, others: Array) -> Misfit:
         states = jax.vmap(phase_state, (0, 0, None, None, None))(theta, sets, hidden, alloy, system)
-        others = (sets.name >= 0) & alloy.present & ~(alloy.phase[:, None] == jnp.arange(len(theta))).any(0)
-        rows = residuals(jnp.vstack([states[alloy.phase], states]), hidden, alloy, shifts, others, system, noise)
+        rows = residuals(
+            jnp.vstack([states[alloy.phase], states]), hidden, alloy, shifts, others, system, noise
+        )
         scatter = rows[: alloy.composition.size + len(alloy.overall)]
         forces = jnp.where(others, states[:, -1], -jnp.inf)
-        own = jnp.append(rows[: -len(theta)], jnp.maximum(forces, 0) / (system.prior.tolerance * noise * alloy.looseness))
+        own = jnp.append(rows[: -len(theta)], jnp.maximum(forces, 0) / (noise.force * alloy.looseness))
         return Misfit(rows @ rows, scatter @ scatter, own @ own, forces)
 
-    return jax.vmap(one)(unknowns.hidden, problem.alloys, problem.shifts)
+    return jax.vmap(one)(unknowns.hidden, problem.alloys, problem.shifts, problem.lacks)
 
 
 def freedom(alloys: Alloys) -> tuple[Float[Array, "n"], Float[Array, "n"]]:

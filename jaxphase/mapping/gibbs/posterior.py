@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxphase.mapping.gibbs.evidence import Alloys, System
 from jaxphase.mapping.gibbs.fit import improve
-from jaxphase.mapping.gibbs.likelihood import Misfit, Problem, Unknowns, freedom
+from jaxphase.mapping.gibbs.likelihood import Misfit, Noise, Problem, Unknowns, freedom
 from jaxphase.mapping.gibbs.sets import Sets
 
 DRAWS = 12
@@ -39,14 +39,18 @@ def _shifted(key: PRNGKeyArray, problem: Problem, size: Array) -> Problem:
 def _estimated_noise(problem: Problem, found: Misfit, noise: Array) -> Array:
     """From the median alloy, so that a few wrong ones do not count. The energies absorb about half."""
     count = freedom(problem.alloys)[1]
-    ratio = jnp.where(problem.alloys.present & (count > 0), found.scatter / jnp.maximum(count - 2 / 3, 0.4), jnp.nan)
-    return jnp.clip(noise * jnp.sqrt(jnp.nan_to_num(jnp.nanmedian(ratio)) / 0.6), problem.system.prior.noise, MOST_NOISE)
+    ratio = jnp.where(
+        problem.alloys.present & (count > 0), found.scatter / jnp.maximum(count - 2 / 3, 0.4), jnp.nan
+    )
+    return jnp.clip(
+        noise * jnp.sqrt(jnp.nan_to_num(jnp.nanmedian(ratio)) / 0.6), problem.system.prior.noise, MOST_NOISE
+    )
 
 
 @jax.default_matmul_precision("highest")
 def infer(key: PRNGKeyArray, alloys: Alloys, system: System, draws: int = DRAWS) -> Posterior:
     """Fit the energies to the `alloys`."""
-    problem = Problem.of(alloys, system)
+    problem, least = Problem.of(alloys, system), system.prior.noise
 
     def member(first: tuple[Unknowns, Array], index: Array) -> tuple[tuple[Unknowns, Array], tuple]:
         is_draw = index > 0
@@ -55,16 +59,19 @@ def infer(key: PRNGKeyArray, alloys: Alloys, system: System, draws: int = DRAWS)
 
         def step(count: Array, carry: tuple) -> tuple:
             at, noise, damping, _ = carry
-            used = jnp.maximum(noise, system.prior.noise * start ** (1 - 1.5 * count / steps))
+            slack = start ** jnp.maximum(1 - 1.5 * count / steps, 0)
+            used = Noise(jnp.maximum(noise, slack * least), slack * least * system.prior.tolerance)
             at, found, damping = improve(own, at, used, damping)
-            return at, jnp.where(is_draw, noise, _estimated_noise(own, found, used)), damping, found.breach
+            # The noise is judged only once the fit has been pressed as hard as it can be.
+            noise = jnp.where(is_draw | (count < 0.75 * steps), noise, _estimated_noise(own, found, noise))
+            return at, noise, damping, found.breach
 
-        carry = (*first, jnp.where(is_draw, 1.0, 10.0), jnp.zeros(len(alloys.phase)))
+        carry = (*first, jnp.where(is_draw, 1.0, 10.0), jnp.zeros(len(problem.lacks)))
         at, noise, _, squares = jax.lax.fori_loop(0, steps, step, carry)
         return jax.tree.map(lambda a, b: jnp.where(is_draw, a, b), first, (at, noise)), (at.theta, squares)
 
-    start = problem.usual, jnp.zeros(()) + system.prior.noise
+    start = problem.usual, jnp.zeros(()) + least
     (_, noise), (theta, squares) = jax.lax.scan(member, start, jnp.arange(1 + draws))
     # Well past any chi-square that chance gives, since the model itself misses a little.
-    excess = jnp.log((squares[0] + 1e-9) / (20 + 4 * freedom(problem.alloys)[0]))
+    excess = jnp.log((squares[0, -len(alloys.phase) :] + 1e-9) / (20 + 4 * freedom(alloys)[0]))
     return Posterior(theta, problem.sets, system, noise, jax.nn.sigmoid(3 * excess) * alloys.present)

@@ -10,7 +10,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jaxphase.errors import InputError
 from jaxphase.geometry.distance import farthest_points
-from jaxphase.mapping.gibbs.campaign import Noise, observe, run
+from jaxphase.mapping.gibbs.campaign import Lab, observe, run
 from jaxphase.mapping.gibbs.encoding import Coordinates, Encoded, canonical_order, encode
 from jaxphase.mapping.gibbs.evidence import Alloys, Points, System
 from jaxphase.mapping.gibbs.rounds import CALCULATED, MAX_ALLOYS
@@ -29,9 +29,15 @@ class Trial:
     fields: int
 
     def __call__(
-        self, key: PRNGKeyArray, cell: dict[str, Array], system: System, truth: Alloys, noise: Noise, known: Alloys | None
+        self,
+        key: PRNGKeyArray,
+        cell: dict[str, Array],
+        system: System,
+        truth: Alloys,
+        lab: Lab,
+        known: Alloys | None,
     ) -> dict[str, Array]:
-        lab, first, key = jax.random.split(key, 3)
+        noise, first, key = jax.random.split(key, 3)
         allowed, position = truth.overall.max(1) < 1, Points(truth.overall, truth.conditions).position
         start = farthest_points(
             position,
@@ -40,8 +46,10 @@ class Trial:
             min(self.plan.initial or self.batch, self.plan.budget),
             (jax.random.uniform(first, allowed.shape) * allowed).argmax(),
         )
-        reported = observe(lab, truth, noise)
-        order, record = run(key, start, self.plan.budget, self.batch, system, truth, reported, allowed, self.fields, known)
+        reported = observe(noise, truth, lab)
+        order, record = run(
+            key, start, self.plan.budget, self.batch, system, truth, reported, allowed, self.fields, known
+        )
         return record | {"order": order}
 
 
@@ -49,7 +57,7 @@ def sweep_energies(
     known: Samples,
     plan: Plan,
     batch: int,
-    noise: Noise,
+    lab: Lab,
     *,
     calculated: Samples | None = None,
     seeds: Sequence[int] = (0,),
@@ -57,14 +65,18 @@ def sweep_energies(
 ) -> tuple[Encoded, dict[str, np.ndarray]]:
     """The `known` samples as arrays, and what `run` records of each campaign, in their order."""
     if plan.start != "uniform" or plan.budget > MAX_ALLOYS:
-        raise InputError(f"A campaign with tie-lines has --start uniform, and a --budget of at most {MAX_ALLOYS}.")
+        raise InputError(
+            f"A campaign with tie-lines has --start uniform, and a --budget of at most {MAX_ALLOYS}."
+        )
     if known.unplaced is not None and known.unplaced.any():
-        raise known.error("a simulation needs each sample's overall composition.", int(known.unplaced.argmax()))
+        raise known.error(
+            "a simulation needs each sample's overall composition.", int(known.unplaced.argmax())
+        )
     records = [(known, 1.0), *([(calculated, CALCULATED)] if calculated else [])]
     encoded = encode(Coordinates.over(known.axes, known.points), records)
     truth, prior = encoded.alloys.take(slice(len(known))), encoded.alloys.take(slice(len(known), None))
     order = canonical_order(truth)
-    shared = encoded.system, truth.take(order), noise, prior if calculated else None
+    shared = encoded.system, truth.take(order), lab, prior if calculated else None
     with jax.enable_x64(False):
         trial = Trial(plan, batch, len(set(known.labels)))
         found = dict(sweep(trial, grid(seed=seeds), *shared, width=1, progress=progress))
@@ -76,13 +88,15 @@ def rehearse_energies(
     known: Samples,
     plan: Plan,
     batch: int,
-    noise: Noise,
+    lab: Lab,
     *,
     calculated: Samples | None = None,
     seeds: Sequence[int] = (0,),
     progress: Progress = None,
 ) -> Rehearsal:
     """Run campaigns over the `known` samples, which give up their phases only when they are chosen."""
-    encoded, found = sweep_energies(known, plan, batch, noise, calculated=calculated, seeds=seeds, progress=progress)
+    encoded, found = sweep_energies(
+        known, plan, batch, lab, calculated=calculated, seeds=seeds, progress=progress
+    )
     maps = np.array([[encoded.labels(phases) for phases in rounds] for rounds in found["phases"]])
     return scored(known, found, maps, seeds)

@@ -1,5 +1,6 @@
 """One round of a lab's campaign with tie-lines: the sample record in, a diagram and the next batch out."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,7 +53,10 @@ def suits(samples: Samples, model: str | None, strategy: str | None) -> bool:
         raise InputError(f"--model {GIBBS} needs two to {MAX_COMPONENTS} components, and has one strategy.")
     if not (is_possible and any(own.measured.any() for own in records)) or model:
         return model == GIBBS and any(own.measured.any() for own in records)
-    if any(own.phases and (np.isfinite(own.phases.composition).any() or 0 in own.phases.fraction) for own in records):
+    if any(
+        own.phases and (np.isfinite(own.phases.composition).any() or 0 in own.phases.fraction)
+        for own in records
+    ):
         return True
     labels = set().union(*(own.labels[own.measured] for own in records))
     spelt = [spelt_composition(name, components) for name in set().union(*map(phases_of, labels))]
@@ -90,14 +94,18 @@ def map_energies(
         notes.append(f"The map is fitted to an even choice of {MAX_ALLOYS} of the {len(rows):,} samples.")
         own = min(count, MAX_ALLOYS if count == len(rows) else 2 * MAX_ALLOYS // 3)
         groups = (rows[:count], own), (rows[count:], min(MAX_ALLOYS - own, len(rows) - count))
-        rows = np.concatenate([group[np.linspace(0, len(group) - 1, size).astype(int)] for group, size in groups])
+        rows = np.concatenate(
+            [group[np.linspace(0, len(group) - 1, size).astype(int)] for group, size in groups]
+        )
 
     order = row_order(np.hstack(coordinates.points(candidates.points)), ~candidates.allowed)
     points, back = coordinates.points(candidates.points[order]), np.argsort(order)
     with jax.enable_x64(False):
         key, alloys = jax.random.key(seed), padded(encoded.alloys.take(rows), bucket(len(rows), 48, steps=1))
         posterior = _infer(key, alloys, encoded.system)
-        belief = in_chunks(lambda own: _believe(posterior, alloys, own), points, axis=lambda a: int(a.ndim > 1))
+        belief = in_chunks(
+            lambda own: _believe(posterior, alloys, own), points, axis=lambda a: int(a.ndim > 1)
+        )
         worth = candidates.allowed[order] * _discount(points, coordinates.points(candidates.unmeasured))
         picks = _next(key, belief, points, worth, batch)
         if same and len(picks):
@@ -105,16 +113,21 @@ def map_energies(
             shared = candidates.points[order][:, same].round(9)
             picks = _next(key, belief, points, worth * (shared == shared[picks[0]]).all(1), batch)
         is_settled = bool(little_left(1 - belief.probability.mean(), np.array(count)))
-    posterior, belief = jax.device_get(posterior), jax.tree.map(lambda a: a.take(back, int(a.ndim > 1)), belief)
+    posterior, belief = (
+        jax.device_get(posterior),
+        jax.tree.map(lambda a: a.take(back, int(a.ndim > 1)), belief),
+    )
 
     fitted = Fitted(coordinates, encoded, posterior, everywhere, _levels(samples, candidates))
     seen = encoded.labels(np.asarray(encoded.alloys.phase))
     doubt = np.zeros(len(seen))
     doubt[rows] = posterior.doubt[: len(rows)]
-    field, fields = pd.factorize(np.append(seen[:count], encoded.labels(fitted.names(belief.equilibria.set[0]))), sort=True)
+    field, fields = pd.factorize(
+        np.append(seen[:count], encoded.labels(fitted.names(belief.equilibria.set[0]))), sort=True
+    )
     return EnergyMap(
         tuple(fields),
-        ~np.isin(fields, seen[: len(seen) - len(calculated or ())]),
+        _inferred(fields, seen[: len(seen) - len(calculated or ())]),
         field[count:],
         belief.probability.astype(float),
         belief.uncertainty.astype(float),
@@ -127,6 +140,12 @@ def map_energies(
         seen[:count],
         *fitted.listed(belief.equilibria),
     )
+
+
+def _inferred(fields: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Which fields are none of those `seen`, nor a side or a corner of one."""
+    shown = [Counter(phases_of(label)) for label in set(seen)]
+    return np.array([not any(Counter(phases_of(field)) <= own for own in shown) for field in fields], bool)
 
 
 def _discount(points: Points, waiting: Points) -> np.ndarray:

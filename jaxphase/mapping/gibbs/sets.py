@@ -21,6 +21,7 @@ class Sets(NamedTuple):
     kind: Int[Array, "p"]
     centre: Float[Array, "p d"]  # about where it was seen
     conditions: Float[Array, "p c"]  # and under which conditions
+    terminal: Bool[Array, "p d"]  # for each component, the set that was seen richest in it
     located: Bool[Array, "p"]  # a measurement or a formula gives the centre
 
 
@@ -32,7 +33,11 @@ def guessed_compositions(alloys: Alloys, system: System) -> tuple[Float[Array, "
     overall = jnp.broadcast_to(alloys.overall[:, None], formula.shape)
     near = jnp.where(jnp.isnan(overall), jnp.nanmean(alloys.composition, 1, keepdims=True), overall)
     guess, worth = jnp.nan_to_num(near, nan=1 / formula.shape[-1]), jnp.full(there.shape, _VAGUE)
-    for source, usable, value in ((formula, True, _SPELT), (overall, alone, 1), (alloys.composition, True, 1)):
+    for source, usable, value in (
+        (formula, True, _SPELT),
+        (overall, alone, 1),
+        (alloys.composition, True, 1),
+    ):
         usable &= ~jnp.isnan(source).any(-1)
         guess, worth = jnp.where(usable[..., None], source, guess), jnp.where(usable, value, worth)
     return jnp.clip(guess, 0, 1), worth * there
@@ -73,9 +78,17 @@ def find_sets(alloys: Alloys, system: System) -> tuple[Sets, Int[Array, "n r"]]:
     share = inside * (worth / alloys.looseness[:, None])[..., None]
     share /= jnp.maximum(share.sum((0, 1)), 1e-30)
     centre = jnp.einsum("nrp,nrd->pd", share, guess) + (jnp.arange(d) == (name - names)[:, None]) + 1e-9
+    kind = jnp.where(unseen, COMPOUND, kind[name])
+    richest = jnp.where(inside[..., None], guess[:, :, None], 0).max((0, 1))
+    # A solid solution is likelier than a compound to reach a corner.
+    claim = (
+        jnp.where(unseen[:, None], centre, richest + 0.2 * (kind <= SOLUTION)[:, None])
+        - 2 * (name < 0)[:, None]
+    )
     sets = Sets(
         name=name,
-        kind=jnp.where(unseen, COMPOUND, kind[name]),
+        kind=kind,
+        terminal=jnp.arange(len(name))[:, None] == claim.argmax(0),
         centre=centre / centre.sum(1, keepdims=True),
         conditions=jnp.einsum("nrp,nc->pc", share, alloys.conditions),
         located=unseen | (inside & (worth > _VAGUE)[..., None]).any((0, 1)),

@@ -41,7 +41,9 @@ def energies_at(posterior: Posterior, theta: Float[Array, "p k"], conditions: Fl
     return jax.vmap(under, out_axes=-1)(conditions if conditions.shape[1] else conditions[:1])
 
 
-def _tangent(own: Energy, on: Bool[Array, "p 1"], points: Float[Array, "d b"], mu: Float[Array, "d b"]) -> tuple:
+def _tangent(
+    own: Energy, on: Bool[Array, "p 1"], points: Float[Array, "d b"], mu: Float[Array, "d b"]
+) -> tuple:
     """Each set's amount and composition, and the potentials, starting from `mu`."""
     has, eye = points > 0, jnp.eye(len(points), dtype=points.dtype)[..., None]
 
@@ -63,7 +65,9 @@ def _tangent(own: Energy, on: Bool[Array, "p 1"], points: Float[Array, "d b"], m
         grow += amount * give * rise
         loosen = PROXIMAL * grow - force - slack - rise
         # Amounts and slacks stay positive, and a compound's flat force must not send the potentials far.
-        reach = 1 / jnp.maximum(jnp.maximum((on * -loosen / slack).max(0) / 0.95, jnp.abs(move).max(0) / 3), 1)
+        reach = 1 / jnp.maximum(
+            jnp.maximum((on * -loosen / slack).max(0) / 0.95, jnp.abs(move).max(0) / 3), 1
+        )
         share = 1 / jnp.maximum((on * -grow / amount).max(0) / 0.95, 1)
         return mu + reach * move, amount + share * grow, jnp.where(on, slack + reach * loosen, 1)
 
@@ -80,7 +84,9 @@ def _listed(names: Int[Array, "p"], amount: Float[Array, "p"], composition: Floa
     d = composition.shape[1]
     amount, sets = jax.lax.top_k(amount, d)
     composition = composition[sets]
-    close = (names[sets][:, None] == names[sets]) & (jnp.abs(composition[:, None] - composition).max(2) < SAME)
+    close = (names[sets][:, None] == names[sets]) & (
+        jnp.abs(composition[:, None] - composition).max(2) < SAME
+    )
     merged = jnp.arange(d)[:, None] == close.argmax(1)
     amount, held = merged @ amount, merged @ (amount[:, None] * composition)
     order = jnp.argsort(jnp.where(amount > 0, sets, len(names)))
@@ -97,7 +103,9 @@ def equilibrate(posterior: Posterior, points: Points) -> Equilibria:
     def block(theta: Array, points: Points) -> Equilibria:
         x = points.composition.T
         own = energies_at(posterior, theta, points.conditions)
-        amount, composition, mu = _tangent(own, names[:, None] >= 0, x, typical_potentials(x, posterior.system.prior))
+        amount, composition, mu = _tangent(
+            own, names[:, None] >= 0, x, typical_potentials(x, posterior.system.prior)
+        )
         return Equilibria(*jax.vmap(_listed, (None, 0, 0))(names, amount, composition), mu)
 
     blocks = jax.tree.map(jnp.asarray, points).take(rows)

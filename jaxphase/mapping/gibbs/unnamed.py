@@ -19,7 +19,9 @@ def terminal_name(component: str) -> str:
     return f"({component})" if component.isalpha() and component == component.capitalize()[:2] else component
 
 
-def _places(alloys: list[list[Phase]], points: np.ndarray, components: tuple[str, ...]) -> dict[str, np.ndarray]:
+def _places(
+    alloys: list[list[Phase]], points: np.ndarray, components: tuple[str, ...]
+) -> dict[str, np.ndarray]:
     """About where each named solid lies: by its formula, or else by its analyses, or else by its alloys."""
     analysed, near = defaultdict(list), defaultdict(list)
     for phases, point in zip(alloys, points, strict=True):
