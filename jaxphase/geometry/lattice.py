@@ -1,13 +1,6 @@
 """Regular grids on the composition simplex."""
 
-from math import comb
-
 import numpy as np
-
-
-def lattice_size(components: int, divisions: int) -> int:
-    """How many points `simplex_lattice` would hold."""
-    return comb(divisions + components - 1, components - 1)
 
 
 def simplex_lattice(components: int, divisions: int) -> np.ndarray:

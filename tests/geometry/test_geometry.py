@@ -1,10 +1,12 @@
+from math import comb
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
 from jaxphase.geometry.coordinates import ZERO_REPLACEMENT, alr, equilateral, ilr
 from jaxphase.geometry.distance import farthest_points, nearest
-from jaxphase.geometry.lattice import lattice_size, simplex_lattice
+from jaxphase.geometry.lattice import simplex_lattice
 from jaxphase.geometry.space import Space
 
 FRACTIONS = np.random.default_rng(0).dirichlet([1, 1, 1], 20)
@@ -13,7 +15,7 @@ FRACTIONS = np.random.default_rng(0).dirichlet([1, 1, 1], 20)
 @pytest.mark.parametrize(("components", "divisions"), [(2, 7), (3, 10), (5, 4)])
 def test_lattice_has_every_composition_once(components, divisions):
     points = simplex_lattice(components, divisions)
-    assert len(np.unique(points, axis=0)) == len(points) == lattice_size(components, divisions)
+    assert len(np.unique(points, axis=0)) == len(points) == comb(divisions + components - 1, components - 1)
     np.testing.assert_allclose(points.sum(1), 1)
 
 
