@@ -11,7 +11,11 @@ from jaxphase.geometry.simplices import simplex_distance
 from jaxphase.mapping.gibbs.evidence import Alloys, Points
 from jaxphase.mapping.gibbs.posterior import Posterior
 from jaxphase.mapping.gibbs.sets import guessed_compositions
-from jaxphase.mapping.gibbs.tangent import Equilibria, equilibrate
+from jaxphase.mapping.gibbs.tangent import Equilibria
+
+# The log odds that the map is right at a point: a constant, and the weights of `features`. They are a
+# logistic regression on campaigns over the development sections of `studies.tie_lines`.
+CALIBRATION = (-1.94, 1.11, -0.25, -0.22, -0.66)
 
 
 class Belief(NamedTuple):
@@ -52,9 +56,8 @@ def novelty(alloys: Alloys) -> Float[Array, ""]:
 
 
 @jax.default_matmul_precision("highest")
-def believe(posterior: Posterior, alloys: Alloys, points: Points) -> Belief:
+def believe(posterior: Posterior, alloys: Alloys, points: Points, found: Equilibria) -> Belief:
     """The map at the `points`. The draws know only the phases seen, so the distance from data counts too."""
-    found = equilibrate(posterior, points)
     names = names_of(posterior, found.set)
     field = field_code(names)
     corners, worth = guessed_compositions(alloys, posterior.system)
@@ -75,9 +78,6 @@ def believe(posterior: Posterior, alloys: Alloys, points: Points) -> Belief:
     )
     uncertainty = jnp.clip(1 - probability + jnp.minimum(rival, 1 - probability), 0, 1)
     return Belief(found, field, apart.min(0), kin, probability, uncertainty)
-
-
-CALIBRATION = (0.0, 1.0, 0.0, 0.0, 0.0)
 
 
 def features(agreement: Array, gap: Array, kin: Array, novel: Array) -> Float[Array, "4 m"]:

@@ -9,7 +9,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from jaxphase.mapping.gibbs.acquisition import choose
 from jaxphase.mapping.gibbs.belief import Belief, believe, field_code, names_of
 from jaxphase.mapping.gibbs.evidence import Alloys, Points, System
-from jaxphase.mapping.gibbs.posterior import Posterior, infer
+from jaxphase.mapping.gibbs.tangent import equilibrate
+from jaxphase.mapping.gibbs.posterior import Posterior, infer, prepare
 from jaxphase.mapping.stopping import little_left
 from jaxphase.metrics.classification import map_scores
 
@@ -27,8 +28,8 @@ def ask(
 ) -> tuple[Int[Array, "batch"], Posterior, Belief]:
     """Fit the `alloys`, map the `points`, and choose a batch of the `allowed` ones. Keep the same `key`."""
     key = jax.random.fold_in(key, alloys.present.sum())
-    posterior = infer(key, alloys, system)
-    belief = believe(posterior, alloys, points)
+    posterior = infer(*prepare(key, alloys, system))
+    belief = believe(posterior, alloys, points, equilibrate(posterior, points))
     return choose(key, belief, points, jnp.ones_like(allowed), allowed * 1.0, batch), posterior, belief
 
 

@@ -16,7 +16,7 @@ from jaxphase.samples.labels import LIQUID, join_phases
 from jaxphase.samples.record import Phase, Samples
 
 MAX_COMPONENTS = 6
-CAPACITIES = (6, 10, 16, 24, 32)
+CAPACITIES = (8, 12, 18, 24, 32)
 # The error of a temperature in K, and of any other condition as a share of its range.
 KELVIN_NOISE, OTHER_NOISE = 3.0, 0.005
 _LATTICE = re.compile(r"(?i)\(?(fcc|bcc|hcp)([ _-]?a[123])?\)?|\([a-zα-ω -]+\)")
@@ -114,7 +114,7 @@ def encode(coordinates: Coordinates, records: Sequence[tuple[Samples, float]]) -
         copies |= Counter(phase.name for phase in phases)
     names, d = sorted(copies), len(coordinates.parts)
     richest = np.fmax.reduce([np.zeros(d), *(phase.composition for phases in listed for phase in phases)])
-    needed = max(sum(min(count, 2) for count in copies.values()) + np.count_nonzero(richest < 0.9), 2 * d)
+    needed = max(sum(min(count, 2) for count in copies.values()) + max(np.count_nonzero(richest < 0.9), 2), 2 * d)
     capacity = next((room for room in CAPACITIES if room >= needed), None)
     if capacity is None:
         raise records[0][0].error(

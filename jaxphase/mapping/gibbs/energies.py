@@ -97,7 +97,7 @@ def state(
     logits = own.preference + own.softness[:, None] * (mu - own.plane)
     top = jax.lax.stop_gradient(reduce(jnp.maximum, logits.swapaxes(0, 1)))
     weights = jnp.exp(logits - top[:, None])
+    # Sums that are written out join the loops around them, where `.sum` would be a loop of its own.
     total = sum(weights.swapaxes(0, 1))
     sites = weights / total[:, None]
-    force = (own.share * (top + jnp.log(total)) / own.softness).sum(0)
-    return force, (own.share[:, None] * sites).sum(0), sites
+    return sum(own.share * (top + jnp.log(total)) / own.softness), sum(own.share[:, None] * sites), sites

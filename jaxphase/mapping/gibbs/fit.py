@@ -81,10 +81,10 @@ def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Noise, damping
 
 
 def improve(
-    problem: Problem, at: Unknowns, noise: Noise, damping: Float[Array, ""]
+    problem: Problem, at: Unknowns, last: Misfit, noise: Noise, damping: Float[Array, ""]
 ) -> tuple[Unknowns, Misfit, Float[Array, ""]]:
-    """The best of a few steps, its misfit, and the next damping."""
-    move = jax.tree.map(jnp.nan_to_num, direction(problem, at, misfit(problem, at, noise), noise, damping))
+    """The best of a few steps, its misfit, and the next damping. The `last` misfit weighs the alloys."""
+    move = jax.tree.map(jnp.nan_to_num, direction(problem, at, last, noise, damping))
 
     def trial(length: Array) -> tuple[Array, tuple[Unknowns, Misfit]]:
         moved = jax.tree.map(lambda a, b: a + length * b, at, move)

@@ -57,17 +57,22 @@ class Range(NamedTuple):
     most: Interval
 
 
-def in_chunks(function: Callable[..., Any], *arrays: Any, axis: Any = 0) -> Any:
-    """`function` on rows of the `arrays`, always as many at a time, so that it is compiled once."""
-    count = len(jax.tree.leaves(arrays)[0])
-    rows = np.minimum(np.arange(-(-count // CHUNK) * CHUNK), count - 1).reshape(-1, CHUNK)
-    parts = jax.device_get([function(*jax.tree.map(lambda a, own=own: a[own], arrays)) for own in rows])
+def in_chunks(function: Callable[..., Any], count: int, size: int, axis: int = 0) -> Any:
+    """`function` of the positions up to `count`, always `size` of them, so that what it calls compiles once."""
+    rows = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
+    parts = jax.device_get(list(map(function, rows)))
+    return jax.tree.map(lambda *a: np.concatenate(a, min(axis, a[0].ndim - 1)).take(np.arange(count), min(axis, a[0].ndim - 1)), *parts)
 
-    def joined(*pieces: np.ndarray) -> np.ndarray:
-        along = axis(pieces[0]) if callable(axis) else axis
-        return np.concatenate(pieces, along).take(np.arange(count), along)
 
-    return jax.tree.map(joined, *parts)
+def solve(posterior: Posterior, points: Points, draws: slice = slice(None)) -> Any:
+    """`equilibrate` on NumPy, with one compiled program for any number of points and draws."""
+
+    def one(theta: np.ndarray) -> Equilibria:
+        single = jax.device_put(posterior._replace(theta=theta[None], doubt=None))  # type: ignore[arg-type]
+        return in_chunks(lambda rows: _equilibrate(single, points.take(rows)), len(points.composition), CHUNK, 1)
+
+    with jax.enable_x64(False):
+        return jax.tree.map(lambda *a: np.concatenate(a), *map(one, np.asarray(posterior.theta)[draws]))
 
 
 def spread(draws: np.ndarray, least: float) -> np.ndarray:
@@ -96,16 +101,9 @@ class Fitted:
     def _name(self, own: int) -> str:
         return self.encoded.names[self.posterior.sets.name[own]]
 
-    def _solve(self, points: Points, draws: slice = slice(None)) -> Any:
-        def one(theta: np.ndarray) -> Equilibria:
-            posterior = self.posterior._replace(theta=theta[None], doubt=None)  # type: ignore[arg-type]
-            return in_chunks(lambda own: _equilibrate(posterior, own), points, axis=1)
-
-        return jax.tree.map(lambda *a: np.concatenate(a), *map(one, np.asarray(self.posterior.theta)[draws]))
-
     def at(self, points: np.ndarray) -> tuple[np.ndarray, PhaseEvidence]:
         """The likeliest diagram's label at each point, and its phases."""
-        found = self._solve(self.coordinates.points(points), slice(1))
+        found = solve(self.posterior, self.coordinates.points(points), slice(1))
         return self.encoded.labels(self.names(found.set[0])), self.listed(found)[0]
 
     def listed(self, found: Any) -> tuple[PhaseEvidence, np.ndarray, np.ndarray]:
@@ -148,13 +146,16 @@ class Fitted:
                 (level, Points(lattice, np.tile(conditions, (len(lattice), 1))))  # type: ignore[arg-type]
                 for level, conditions in zip(self.levels, scaled, strict=True)
             ]
-        return [(level, points, self._solve(points)) for level, points in probes]
+        return [(level, points, solve(self.posterior, points)) for level, points in probes]
 
     def _meet(self, draw: int, sets: np.ndarray, mu: np.ndarray, conditions: Any) -> Any:
-        posterior, theta = self.posterior._replace(doubt=None), self.posterior.theta[draw]  # type: ignore[arg-type]
-        return in_chunks(
-            lambda *own: meet(posterior, theta, *own, reaction=self.is_binary), sets, mu, conditions
-        )
+        given = self.posterior._replace(doubt=None), self.posterior.theta[draw]  # type: ignore[arg-type]
+
+        def some(rows: np.ndarray) -> Meeting:
+            return meet(*given, sets[rows], mu[rows], conditions[rows], reaction=self.is_binary)
+
+        with jax.enable_x64(False):
+            return in_chunks(some, len(sets), 64)
 
     @cached_property
     def _meetings(self) -> list[Any]:
@@ -162,6 +163,7 @@ class Fitted:
         count, every = len(self.coordinates.parts) + self.is_binary, []
         for _, points, solved in self._surveys:
             starts = np.flatnonzero((np.asarray(points.composition) > 0).all(1))
+            starts = starts[:: 1 + 2 * (len(starts) // 1500)]
             sets = np.full((len(starts), count), -1, np.int32)
             first = self._meet(0, sets, solved.potentials[0, starts], points.conditions[starts])
             kept = list(self._distinct(first, np.asarray(points.composition)[starts])) or [0]
@@ -209,7 +211,7 @@ class Fitted:
                 )
                 if self.is_binary:
                     half, value = NINETY * spread(kelvin[:, i], 0.5), kelvin[0, i]
-                    warmer = self._solve(Points(own[0, 1:2], found.conditions[0, i : i + 1] + 0.02), slice(1))
+                    warmer = solve(self.posterior, Points(own[0, 1:2], found.conditions[0, i : i + 1] + 0.02), slice(1))
                     kind = _reaction(invariant.phases, sets[1] in warmer.set[0, 0])
                     invariant = invariant._replace(
                         kelvin=Interval(value, value - half, value + half), kind=kind

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxphase.mapping.gibbs.energies import ABSENT, energy, parameter_count, state, typical_potentials
 from jaxphase.mapping.gibbs.evidence import Alloys, System
-from jaxphase.mapping.gibbs.sets import ANY, Sets, find_sets, guessed_compositions
+from jaxphase.mapping.gibbs.sets import ANY, LIQUID, Sets, find_sets, guessed_compositions
 
 FRACTION_NOISE = 0.04
 # The least of a phase that can be seen.
@@ -29,6 +29,12 @@ class Noise(NamedTuple):
     force: Float[Array, ""]  # in RT
 
 
+def _strangers(sets: Sets, owner: Int[Array, "d"], conditions: int) -> Bool[Array, "d p"]:
+    """The sets that a pure component is not. It may melt, or change its lattice with the conditions."""
+    are_solid = (sets.kind != LIQUID) & (sets.kind[owner, None] != LIQUID)
+    return (sets.kind >= ANY) | (sets.name == sets.name[owner, None]) | (are_solid & (not conditions))
+
+
 class Problem(NamedTuple):
     """The evidence, with sets in place of names. A posterior draw is the fit to a randomly shifted copy."""
 
@@ -40,8 +46,10 @@ class Problem(NamedTuple):
     usual: Unknowns  # the prior's centre
 
     @staticmethod
+    @jax.default_matmul_precision("highest")
     def of(alloys: Alloys, system: System) -> Problem:
         """The first d alloys are added: each pure component, which is no compound or intermediate phase."""
+        alloys, system = jax.tree.map(jnp.asarray, (alloys, system))
         (_, r, d), c = alloys.composition.shape, alloys.conditions.shape[1]
         sets, index = find_sets(alloys, system)
         blank = jnp.full((d, r, d), jnp.nan)
@@ -55,7 +63,7 @@ class Problem(NamedTuple):
             jnp.ones(d),
         )
         alloys, index = jax.tree.map(lambda *a: jnp.concatenate(a), (pure, owner), (alloys, index))
-        is_rival = (jnp.arange(len(index))[:, None] >= d) | (sets.kind >= ANY)
+        is_rival = jnp.ones((len(index), system.capacity), bool).at[:d].set(_strangers(sets, owner[:, 0], c))
         lacks = (
             (sets.name >= 0)
             & alloys.present[:, None]

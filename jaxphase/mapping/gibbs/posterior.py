@@ -14,7 +14,7 @@ from jaxphase.mapping.gibbs.sets import Sets
 DRAWS = 12
 # For the likeliest fit and for a draw: the steps, and how many times the noise they start from. Starting
 # with more noise keeps a fit clear of poor optima.
-STEPS, START = (48, 12), (15.0, 8.0)
+STEPS, START = (48, 10), (15.0, 8.0)
 MOST_NOISE = 0.03
 
 
@@ -26,52 +26,61 @@ class Posterior(NamedTuple):
     doubt: Float[Array, "n"]  # the chance that each alloy is not at equilibrium, or is misread
 
 
-def _shifted(key: PRNGKeyArray, problem: Problem, size: Array) -> Problem:
-    def draws(stream: int, like: Array) -> Array:
-        """Row by row, so that room left over changes nothing."""
-        keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(key, stream), jnp.arange(len(like)))
-        return size * jax.vmap(lambda own: jax.random.normal(own, like.shape[1:], jnp.float32))(keys)
+class Shifts(NamedTuple):
+    """Of the prior's centre and of the data, for each fit. The first fit has none."""
 
-    usual = problem.usual._replace(theta=draws(0, problem.usual.theta).astype(problem.usual.theta.dtype))
-    return problem._replace(usual=usual, shifts=draws(1, problem.shifts).astype(problem.shifts.dtype))
+    theta: Float[Array, "1+draws p k"]
+    data: Float[Array, "1+draws n measured"]
+
+
+def prepare(key: PRNGKeyArray, alloys: Alloys, system: System) -> tuple[Problem, Shifts]:
+    """What `infer` needs."""
+    problem = Problem.of(alloys, system)
+
+    def draws(key: PRNGKeyArray, like: Array) -> Array:
+        """Row by row, so that room left over changes nothing. They come in opposite pairs."""
+        keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(len(like)))
+        half = jax.vmap(lambda own: jax.random.normal(own, (DRAWS // 2, like.shape[1]), jnp.float32), out_axes=1)(keys)
+        return jnp.concatenate([jnp.zeros_like(like)[None], half, -half])
+
+    return problem, Shifts(*map(draws, jax.random.split(key), (problem.usual.theta, problem.shifts)))
 
 
 def _estimated_noise(problem: Problem, found: Misfit, noise: Array) -> Array:
-    """From the median alloy, so that a few wrong ones do not count. The energies absorb about half."""
+    """From the median alloy, so that a few wrong ones do not count. The energies absorb a part."""
     count = freedom(problem.alloys)[1]
-    ratio = jnp.where(
-        problem.alloys.present & (count > 0), found.scatter / jnp.maximum(count - 2 / 3, 0.4), jnp.nan
-    )
-    return jnp.clip(
-        noise * jnp.sqrt(jnp.nan_to_num(jnp.nanmedian(ratio)) / 0.6), problem.system.prior.noise, MOST_NOISE
-    )
+    usual = 0.6 * jnp.maximum(count - 2 / 3, 0.4)
+    ratio = jnp.nanmedian(jnp.where(problem.alloys.present & (count > 0), found.scatter / usual, jnp.nan))
+    return jnp.clip(noise * jnp.sqrt(jnp.nan_to_num(ratio)), problem.system.prior.noise, MOST_NOISE)
 
 
 @jax.default_matmul_precision("highest")
-def infer(key: PRNGKeyArray, alloys: Alloys, system: System, draws: int = DRAWS) -> Posterior:
-    """Fit the energies to the `alloys`."""
-    problem, least = Problem.of(alloys, system), system.prior.noise
+def infer(problem: Problem, shifts: Shifts) -> Posterior:
+    """Fit the energies to the alloys. One loop serves the likeliest fit and the draws, which start from it."""
+    system, least = problem.system, problem.system.prior.noise
 
-    def member(first: tuple[Unknowns, Array], index: Array) -> tuple[tuple[Unknowns, Array], tuple]:
-        is_draw = index > 0
-        own = _shifted(jax.random.fold_in(key, index), problem, is_draw * 1.0)
+    def member(first: tuple[Unknowns, Misfit, Array], given: tuple[Array, Shifts]) -> tuple[tuple, Array]:
+        is_draw, shift = given
+        own = problem._replace(usual=problem.usual._replace(theta=shift.theta), shifts=shift.data)
         steps, start = jnp.array(STEPS)[is_draw * 1], jnp.array(START)[is_draw * 1]
 
         def step(count: Array, carry: tuple) -> tuple:
-            at, noise, damping, _ = carry
+            at, found, noise, damping = carry
             slack = start ** jnp.maximum(1 - 1.5 * count / steps, 0)
             used = Noise(jnp.maximum(noise, slack * least), slack * least * system.prior.tolerance)
-            at, found, damping = improve(own, at, used, damping)
+            at, found, damping = improve(own, at, found, used, damping)
             # The noise is judged only once the fit has been pressed as hard as it can be.
             noise = jnp.where(is_draw | (count < 0.75 * steps), noise, _estimated_noise(own, found, noise))
-            return at, noise, damping, found.breach
+            return at, found, noise, damping
 
-        carry = (*first, jnp.where(is_draw, 1.0, 10.0), jnp.zeros(len(problem.lacks)))
-        at, noise, _, squares = jax.lax.fori_loop(0, steps, step, carry)
-        return jax.tree.map(lambda a, b: jnp.where(is_draw, a, b), first, (at, noise)), (at.theta, squares)
+        last = jax.lax.fori_loop(0, steps, step, (*first, jnp.where(is_draw, 1.0, 10.0)))
+        return jax.tree.map(lambda a, b: jnp.where(is_draw, a, b), first, last[:3]), last[0].theta
 
-    start = problem.usual, jnp.zeros(()) + least
-    (_, noise), (theta, squares) = jax.lax.scan(member, start, jnp.arange(1 + draws))
+    nothing = jnp.zeros(len(problem.lacks))
+    start = problem.usual, Misfit(nothing, nothing, nothing, jnp.where(problem.lacks, 0, -jnp.inf) + nothing[0])
+    are_draws = jnp.arange(len(shifts.theta)) > 0
+    (_, found, noise), theta = jax.lax.scan(member, (*start, nothing[0] + least), (are_draws, shifts))
     # Well past any chi-square that chance gives, since the model itself misses a little.
-    excess = jnp.log((squares[0, -len(alloys.phase) :] + 1e-9) / (20 + 4 * freedom(alloys)[0]))
-    return Posterior(theta, problem.sets, system, noise, jax.nn.sigmoid(3 * excess) * alloys.present)
+    excess = jnp.log((found.breach + 1e-9) / (20 + 4 * freedom(problem.alloys)[0]))
+    doubt = jax.nn.sigmoid(3 * excess) * problem.alloys.present
+    return Posterior(theta, problem.sets, system, noise, doubt[len(system.weight) :])

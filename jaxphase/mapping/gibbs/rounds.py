@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,8 +15,8 @@ from jaxphase.mapping.gibbs.acquisition import choose
 from jaxphase.mapping.gibbs.belief import Belief, believe
 from jaxphase.mapping.gibbs.encoding import MAX_COMPONENTS, Coordinates, canonical_order, encode
 from jaxphase.mapping.gibbs.evidence import Alloys, Points
-from jaxphase.mapping.gibbs.fitted import MAX_LEVELS, Fitted, in_chunks
-from jaxphase.mapping.gibbs.posterior import infer
+from jaxphase.mapping.gibbs.fitted import CHUNK, MAX_LEVELS, Fitted, in_chunks, solve
+from jaxphase.mapping.gibbs.posterior import Posterior, infer, prepare
 from jaxphase.mapping.rounds import FieldMap
 from jaxphase.mapping.stopping import little_left
 from jaxphase.runtime.padding import bucket, pad
@@ -31,7 +33,10 @@ POOL = 2048
 # How many times the noise of the lab's own alloys others have.
 PUBLISHED, CALCULATED = 2.0, 5.0
 
-_infer, _believe, _choose = jax.jit(infer), jax.jit(believe), jax.jit(choose, static_argnames="batch")
+# These do little arithmetic, so they are compiled for the least total time.
+_lightly = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+_prepare, _believe = _lightly(prepare), _lightly(believe)
+_infer, _choose = jax.jit(infer), jax.jit(choose, static_argnames="batch")
 
 
 @dataclass(frozen=True)
@@ -102,10 +107,8 @@ def map_energies(
     points, back = coordinates.points(candidates.points[order]), np.argsort(order)
     with jax.enable_x64(False):
         key, alloys = jax.random.key(seed), padded(encoded.alloys.take(rows), bucket(len(rows), 48, steps=1))
-        posterior = _infer(key, alloys, encoded.system)
-        belief = in_chunks(
-            lambda own: _believe(posterior, alloys, own), points, axis=lambda a: int(a.ndim > 1)
-        )
+        posterior = jax.device_get(_infer(*_prepare(key, alloys, encoded.system)))
+        belief = _mapped(posterior, alloys, points)
         worth = candidates.allowed[order] * _discount(points, coordinates.points(candidates.unmeasured))
         picks = _next(key, belief, points, worth, batch)
         if same and len(picks):
@@ -113,10 +116,7 @@ def map_energies(
             shared = candidates.points[order][:, same].round(9)
             picks = _next(key, belief, points, worth * (shared == shared[picks[0]]).all(1), batch)
         is_settled = bool(little_left(1 - belief.probability.mean(), np.array(count)))
-    posterior, belief = (
-        jax.device_get(posterior),
-        jax.tree.map(lambda a: a.take(back, int(a.ndim > 1)), belief),
-    )
+    belief = jax.tree.map(lambda a: a.take(back, int(a.ndim > 1)), belief)
 
     fitted = Fitted(coordinates, encoded, posterior, everywhere, _levels(samples, candidates))
     seen = encoded.labels(np.asarray(encoded.alloys.phase))
@@ -140,6 +140,16 @@ def map_energies(
         seen[:count],
         *fitted.listed(belief.equilibria),
     )
+
+
+def _mapped(posterior: Posterior, alloys: Alloys, points: Points) -> Any:
+    """`believe`, on NumPy."""
+    found, given = solve(posterior, points), jax.device_put((posterior, alloys))
+
+    def some(rows: np.ndarray) -> Belief:
+        return _believe(*given, points.take(rows), jax.tree.map(lambda a: a[:, rows], found))
+
+    return in_chunks(some, len(points.composition), CHUNK, 1)
 
 
 def _inferred(fields: np.ndarray, seen: np.ndarray) -> np.ndarray:

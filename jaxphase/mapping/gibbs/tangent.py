@@ -15,8 +15,8 @@ from jaxphase.mapping.gibbs.evidence import Points
 from jaxphase.mapping.gibbs.posterior import Posterior
 from jaxphase.mapping.gibbs.small import solve_small
 
-BLOCK = 128
-ITERATIONS = 12
+BLOCK = 256
+ITERATIONS = 40
 # Bounds the stiffness of each step, which single precision needs.
 PROXIMAL = 1e-3
 # Less of a phase than this is none; and two sets of one phase that are closer than that are one.
@@ -48,35 +48,50 @@ def _tangent(
     has, eye = points > 0, jnp.eye(len(points), dtype=points.dtype)[..., None]
 
     def states(mu: Array) -> tuple[Array, Array, Array]:
-        return jax.vmap(state, (0, None))(own, jnp.where(has, mu, ABSENT))
+        """Each set's force, its composition, and that's slope. Room that is left costs nothing."""
 
-    def step(_: int, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        mu, amount, slack = carry
-        force, composition, sites = states(mu)
+        def one(i: Array, found: tuple) -> tuple:
+            phase = jax.tree.map(lambda a: a[i], own)
+            force, composition, sites = state(phase, jnp.where(has, mu, ABSENT))
+            slope = sum((phase.share * phase.softness)[:, None, None] * sites[:, None] * (eye - sites[:, :, None]))
+            return tuple(a.at[i].set(b) for a, b in zip(found, (force, composition, slope), strict=True))
+
+        empty = (jnp.zeros((len(on), *(len(mu),) * rank, mu.shape[1]), mu.dtype) for rank in range(3))
+        return jax.lax.fori_loop(0, on.sum(), one, tuple(empty))
+
+    def step(carry: tuple) -> tuple:
+        mu, amount, slack, _, _, count = carry
+        force, composition, slope = states(mu)
+        off = jnp.abs(points - sum(amount[:, None] * composition)).max(0)
+        unsettled = (on * jnp.maximum(jnp.abs(force + slack), 100 * jnp.minimum(amount, slack))).max(0)
+        is_open = (off > LEAST / 2) | (unsettled > 0.02) | ((on * force).max(0) > 1e-4)
         force, give = jnp.where(on, force, -slack), on / (slack + PROXIMAL * amount)
-        spread = ((amount * on)[:, None] * own.share * own.softness)[:, :, None] * sites
-        matrix = eye * spread.sum((0, 1)) - (spread[:, :, :, None] * sites[:, :, None]).sum((0, 1))
-        matrix += ((amount * give)[:, None, None] * composition[:, None] * composition[:, :, None]).sum(0)
-        target = jnp.maximum(0.2 * (on * amount * slack).sum(0) / on.sum(), 1e-8)
+        matrix = sum(amount[:, None, None] * (slope + give[:, None, None] * composition[:, None] * composition[:, :, None]))
+        target = jnp.maximum(0.1 * (on * amount * slack).sum(0) / on.sum(), 1e-8)
         grow = (target + amount * force) * give
-        right = points - ((on * amount + grow)[:, None] * composition).sum(0)
-        move = solve_small(matrix + eye * jnp.where(has, 1e-3 * points, 1), right)
-        rise = (composition * move).sum(1)
+        right = points - sum((amount + grow)[:, None] * composition)
+        move = solve_small(matrix + eye * jnp.where(has, (1e-3 + off) * points, 1), right)
+        rise = sum((composition * move).swapaxes(0, 1))
         grow += amount * give * rise
         loosen = PROXIMAL * grow - force - slack - rise
         # Amounts and slacks stay positive, and a compound's flat force must not send the potentials far.
         reach = 1 / jnp.maximum(
-            jnp.maximum((on * -loosen / slack).max(0) / 0.95, jnp.abs(move).max(0) / 3), 1
+            jnp.maximum((on * -loosen / slack).max(0) / 0.98, jnp.abs(move).max(0) / 2), 1
         )
-        share = 1 / jnp.maximum((on * -grow / amount).max(0) / 0.95, 1)
-        return mu + reach * move, amount + share * grow, jnp.where(on, slack + reach * loosen, 1)
+        share = 1 / jnp.maximum((on * -grow / amount).max(0) / 0.98, 1)
+        # A point that has settled stays, so that its neighbours in the block change nothing.
+        reach, share = reach * is_open, share * is_open
+        slack = jnp.where(on, slack + reach * loosen, 1)
+        return mu + reach * move, amount + share * grow, slack, composition, is_open.any(), count + 1
 
-    force = jnp.where(on, states(mu)[0], -jnp.inf)
+    force, composition, _ = states(mu)
+    force = jnp.where(on, force, -jnp.inf)
     mu, slack = mu - force.max(0) - 0.3, jnp.where(on, force.max(0) + 0.3 - force, 1)
-    mu, amount, slack = jax.lax.fori_loop(0, ITERATIONS, step, (mu, 1 / slack / (on / slack).sum(0), slack))
+    start = mu, 1 / slack / (on / slack).sum(0), slack, composition, True, 0
+    mu, amount, slack, composition, *_ = jax.lax.while_loop(lambda own: own[4] & (own[5] < ITERATIONS), step, start)
     amount *= on
     stable = ((amount > slack) & (amount > LEAST)) | (amount == amount.max(0))
-    return (amount * stable).T, states(mu)[1].transpose(2, 0, 1), jnp.where(has, mu, ABSENT).T
+    return (amount * stable).T, composition.transpose(2, 0, 1), jnp.where(has, mu, ABSENT).T
 
 
 def _listed(names: Int[Array, "p"], amount: Float[Array, "p"], composition: Float[Array, "p d"]) -> tuple:
