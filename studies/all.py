@@ -16,7 +16,15 @@ BOUNDARY = (
     "closed_loop",
     "database_priors",
 )
-STUDIES = (*BOUNDARY, "boundary_accuracy", "labelling", "learning_curves", "calibration", "efficiency")
+STUDIES = (
+    *BOUNDARY,
+    "boundary_accuracy",
+    "labelling",
+    "learning_curves",
+    "calibration",
+    "efficiency",
+    "tie_lines",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -1,10 +1,14 @@
-"""Simulate the property tables in `jaxphase/data/curves`. None of their numbers was measured."""
+"""Simulate the lab tables in `jaxphase/data`. None of their numbers was measured."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from jaxphase import equilibrium, map_phases
+from jaxphase.data import example
+from studies.oxides import oxide_campaign, oxide_section
 
 
 def magnetisation(random: np.random.Generator) -> pd.DataFrame:
@@ -29,15 +33,59 @@ def hardness(random: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"Al (at%)": aluminium, "HV": vickers.round().astype(int)})
 
 
+def tie_lines(random: np.random.Generator) -> pd.DataFrame:
+    """Thirty Al-Mg-Zn alloys as `map` asks for them, with 0.3 at% noise, and 3 points on the fractions."""
+    truth = pd.read_csv(example("al-mg-zn-700K-equilibria.csv"))
+    overall, own = (truth.filter(regex=f"^{prefix}x_").to_numpy() * 100 for prefix in ("", "phase_"))
+    own = np.maximum(own + 0.3 * random.normal(size=own.shape), 0)
+    share = np.maximum(truth["fraction"] + 0.03 * random.normal(size=len(truth)), 0.01)
+    columns, elements = ["Al (at%)", "Mg (at%)", "Zn (at%)"], ("Al", "Mg", "Zn")
+    lab = truth[["sample"]].assign(
+        **dict(zip(columns, overall.round(2).T, strict=True)), phase=truth["phase"]
+    )
+    lab["fraction"] = (share / share.groupby(truth["sample"]).transform("sum")).round(2)
+    lab[[f"phase_{element}" for element in elements]] = (100 * own / own.sum(1, keepdims=True)).round(1)
+    candidates, chosen = lab.drop_duplicates("sample").set_index("sample")[columns], list[int]()
+    for _ in range(6):
+        chosen += map_phases(lab[lab["sample"].isin(chosen)], candidates).next.index.tolist()
+    names = {sample: f"A{number:02}" for number, sample in enumerate(chosen, 1)}
+    return lab.assign(sample=lab["sample"].map(names)).dropna().sort_values("sample", kind="stable")
+
+
+def thermal_analysis(random: np.random.Generator) -> pd.DataFrame:
+    """The liquidus, solidus and solvus of Pb-Sn alloys, with 1 K of noise."""
+    grid = equilibrium(example("pbsn.tdb"), "Pb,Sn", "330:600:0.5", step=0.05).grid
+    rows = []
+    for tin, own in grid[grid["x_sn"].between(0.01, 0.99)].groupby("x_sn"):
+        arrests = {
+            "liquidus": own["T"][own["phases"] == "LIQUID"].min(),
+            "solidus": own["T"][own["phases"].str.contains("LIQUID")].min(),
+            "solvus": own["T"][own["phases"] == "FCC_A1"].min() if tin > 0.05 else np.nan,
+        }
+        noisy = {
+            f"{name} (°C)": round(kelvin - 273.4 + random.normal(), 1) for name, kelvin in arrests.items()
+        }
+        rows.append({"Pb (at%)": round(100 - 100 * tin), "Sn (at%)": round(100 * tin)} | noisy)
+    return pd.DataFrame(rows)
+
+
+def oxides(random: np.random.Generator) -> pd.DataFrame:
+    """Twelve labels of a made-up BaO-Y2O3-CuO section, as `map` asks for them."""
+    return oxide_campaign(oxide_section(0), 0)[0]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--out", type=Path, default=Path(__file__).parents[1] / "jaxphase" / "data" / "curves"
-    )
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "jaxphase" / "data")
     out = parser.parse_args().out
-    out.mkdir(parents=True, exist_ok=True)
-    for simulate in (magnetisation, hardness):
-        simulate(np.random.default_rng(0)).to_csv(out / f"simulated-{simulate.__name__}.csv", index=False)
+    for folder, group in {
+        "curves": (magnetisation, hardness),
+        "grids": (tie_lines, thermal_analysis, oxides),
+    }.items():
+        (out / folder).mkdir(parents=True, exist_ok=True)
+        for simulate in group:
+            name = f"simulated-{simulate.__name__.replace('_', '-')}.csv"
+            simulate(np.random.default_rng(0)).to_csv(out / folder / name, index=False)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import pandas as pd
 
 from jaxphase.samples import units
 from jaxphase.samples.axes import Axes
-from jaxphase.samples.formulas import elements
+from jaxphase.samples.formulas import elements_in
 from jaxphase.samples.grid import MAX_CANDIDATES, build_grid, round_step
 from jaxphase.samples.limits import Constraints, Limits
 from jaxphase.samples.order import row_order
@@ -156,10 +156,14 @@ class Campaign:
 
 
 def _already_known(samples: Samples, points: np.ndarray) -> np.ndarray:
-    """Which points are pure elements, or lie on an edge or a face that published samples cover."""
+    """Which points are pure substances, or lie on an edge or a face that published samples cover."""
     axes = samples.axes
     present = points[:, : axes.parts] > 0
-    known = present[:, [name in elements() for name in axes.space.components]].any(1) & (present.sum(1) == 1)
+    counts = np.array([len(set(elements_in(name))) for name in axes.space.components], int)
+    known = present[:, counts > 0].any(1) & (present.sum(1) == 1)
+    if axes.parts > 2 and (counts > 1).all() and not (samples.measured.any() or samples.published):
+        # Among oxides or salts, the first samples say most from inside, where each shows a whole triangle.
+        known |= points[:, : axes.parts].min(1) < 0.36 / axes.parts
     for own in samples.published:
         faces, counts = np.unique(own.points[:, : axes.parts] > 0, axis=0, return_counts=True)
         # A table of that edge alone, or a fair number of samples on it.

@@ -9,8 +9,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from jaxphase.mapping.gibbs.acquisition import choose
 from jaxphase.mapping.gibbs.belief import Belief, believe, field_code, names_of
 from jaxphase.mapping.gibbs.evidence import Alloys, Points, System
-from jaxphase.mapping.gibbs.tangent import equilibrate
 from jaxphase.mapping.gibbs.posterior import Posterior, infer, prepare
+from jaxphase.mapping.gibbs.tangent import equilibrate
 from jaxphase.mapping.stopping import little_left
 from jaxphase.metrics.classification import map_scores
 
@@ -72,7 +72,7 @@ def run(
     """A whole campaign, in which the `allowed` alloys of the `truth` give up what is `reported` when chosen.
 
     Returns the alloys in the order measured and, for each round, the scores over at most so many true
-    `fields`, the map's `phases` and `uncertainty`, and the fitted `theta` and `sets`.
+    `fields`, the map's `phases` and `uncertainty`, and the fitted `noise`, `theta` and `sets`.
     """
     points, count = Points(truth.overall, truth.conditions), len(allowed)
     codes, answer = jnp.unique(field_code(truth.phase), size=fields, return_inverse=True)
@@ -92,6 +92,7 @@ def run(
             "settled": little_left(1 - belief.probability.mean(), made),
             "phases": names_of(posterior, belief.equilibria.set[0]).astype(jnp.int8),
             "uncertainty": belief.uncertainty.astype(jnp.float16),
+            "noise": posterior.noise,
             "theta": posterior.theta,
             "sets": posterior.sets._asdict(),
         }

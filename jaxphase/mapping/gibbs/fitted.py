@@ -61,7 +61,12 @@ def in_chunks(function: Callable[..., Any], count: int, size: int, axis: int = 0
     """`function` of the positions up to `count`, always `size` of them, so that what it calls compiles once."""
     rows = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
     parts = jax.device_get(list(map(function, rows)))
-    return jax.tree.map(lambda *a: np.concatenate(a, min(axis, a[0].ndim - 1)).take(np.arange(count), min(axis, a[0].ndim - 1)), *parts)
+    return jax.tree.map(
+        lambda *a: np.concatenate(a, min(axis, a[0].ndim - 1)).take(
+            np.arange(count), min(axis, a[0].ndim - 1)
+        ),
+        *parts,
+    )
 
 
 def solve(posterior: Posterior, points: Points, draws: slice = slice(None)) -> Any:
@@ -69,7 +74,9 @@ def solve(posterior: Posterior, points: Points, draws: slice = slice(None)) -> A
 
     def one(theta: np.ndarray) -> Equilibria:
         single = jax.device_put(posterior._replace(theta=theta[None], doubt=None))  # type: ignore[arg-type]
-        return in_chunks(lambda rows: _equilibrate(single, points.take(rows)), len(points.composition), CHUNK, 1)
+        return in_chunks(
+            lambda rows: _equilibrate(single, points.take(rows)), len(points.composition), CHUNK, 1
+        )
 
     with jax.enable_x64(False):
         return jax.tree.map(lambda *a: np.concatenate(a), *map(one, np.asarray(posterior.theta)[draws]))
@@ -211,7 +218,9 @@ class Fitted:
                 )
                 if self.is_binary:
                     half, value = NINETY * spread(kelvin[:, i], 0.5), kelvin[0, i]
-                    warmer = solve(self.posterior, Points(own[0, 1:2], found.conditions[0, i : i + 1] + 0.02), slice(1))
+                    warmer = solve(
+                        self.posterior, Points(own[0, 1:2], found.conditions[0, i : i + 1] + 0.02), slice(1)
+                    )
                     kind = _reaction(invariant.phases, sets[1] in warmer.set[0, 0])
                     invariant = invariant._replace(
                         kelvin=Interval(value, value - half, value + half), kind=kind

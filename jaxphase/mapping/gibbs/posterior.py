@@ -40,7 +40,9 @@ def prepare(key: PRNGKeyArray, alloys: Alloys, system: System) -> tuple[Problem,
     def draws(key: PRNGKeyArray, like: Array) -> Array:
         """Row by row, so that room left over changes nothing. They come in opposite pairs."""
         keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(len(like)))
-        half = jax.vmap(lambda own: jax.random.normal(own, (DRAWS // 2, like.shape[1]), jnp.float32), out_axes=1)(keys)
+        half = jax.vmap(
+            lambda own: jax.random.normal(own, (DRAWS // 2, like.shape[1]), jnp.float32), out_axes=1
+        )(keys)
         return jnp.concatenate([jnp.zeros_like(like)[None], half, -half])
 
     return problem, Shifts(*map(draws, jax.random.split(key), (problem.usual.theta, problem.shifts)))
@@ -77,7 +79,10 @@ def infer(problem: Problem, shifts: Shifts) -> Posterior:
         return jax.tree.map(lambda a, b: jnp.where(is_draw, a, b), first, last[:3]), last[0].theta
 
     nothing = jnp.zeros(len(problem.lacks))
-    start = problem.usual, Misfit(nothing, nothing, nothing, jnp.where(problem.lacks, 0, -jnp.inf) + nothing[0])
+    start = (
+        problem.usual,
+        Misfit(nothing, nothing, nothing, jnp.where(problem.lacks, 0, -jnp.inf) + nothing[0]),
+    )
     are_draws = jnp.arange(len(shifts.theta)) > 0
     (_, found, noise), theta = jax.lax.scan(member, (*start, nothing[0] + least), (are_draws, shifts))
     # Well past any chi-square that chance gives, since the model itself misses a little.

@@ -15,6 +15,7 @@ from jaxphase.mapping.gibbs.encoding import Coordinates, Encoded, canonical_orde
 from jaxphase.mapping.gibbs.evidence import Alloys, Points, System
 from jaxphase.mapping.gibbs.rounds import CALCULATED, MAX_ALLOYS
 from jaxphase.mapping.rehearsal import Plan, Rehearsal, scored
+from jaxphase.runtime.padding import bucket
 from jaxphase.samples.options import Progress
 from jaxphase.samples.record import Samples
 from jaxphase.sweep import grid, sweep
@@ -78,7 +79,7 @@ def sweep_energies(
     order = canonical_order(truth)
     shared = encoded.system, truth.take(order), lab, prior if calculated else None
     with jax.enable_x64(False):
-        trial = Trial(plan, batch, len(set(known.labels)))
+        trial = Trial(plan, batch, bucket(len(set(known.labels)), 64, steps=1))
         found = dict(sweep(trial, grid(seed=seeds), *shared, width=1, progress=progress))
     found |= {name: found[name][:, :, np.argsort(order)] for name in ("phases", "uncertainty")}
     return encoded, found | {"order": order[found["order"]]}

@@ -73,7 +73,9 @@ def _on_islands(phase: Int[Array, "n r"], guess: Float[Array, "n r d"], names: i
         for _ in range(2):
             # Each island's shore is its point nearest to the other's.
             near = jnp.where(own & ~is_far, distance(ends[1]), jnp.inf).argmin()
-            ends = places[jnp.stack([near, jnp.where(own & is_far, distance(places[near]), jnp.inf).argmin()])]
+            ends = places[
+                jnp.stack([near, jnp.where(own & is_far, distance(places[near]), jnp.inf).argmin()])
+            ]
         between = jnp.linspace(ends[0], ends[1], 5)[1:-1]
         apart = simplex_distance(guess, (phase >= 0) & (phase != name), between).min()
         return own & is_far & (jnp.linalg.norm(ends[0] - ends[1]) / 2**0.5 > STRAIT) & (apart < STRAIT / 3)
@@ -90,7 +92,10 @@ def find_sets(alloys: Alloys, system: System) -> tuple[Sets, Int[Array, "n r"]]:
     def of_names(entries: Array) -> Bool[Array, "q"]:
         return (member & entries[..., None]).any((0, 1))
 
-    gaps, islands = _across_gaps(phase, guess, names), _on_islands(jnp.where(worth == 1, phase, -1), guess, names)
+    gaps, islands = (
+        _across_gaps(phase, guess, names),
+        _on_islands(jnp.where(worth == 1, phase, -1), guess, names),
+    )
     # Islands get a set each only where there is room, and all their alloys say which they lie on.
     parted = of_names(islands) & ~of_names(gaps) & ~of_names(worth < 1)
     parted &= jnp.cumsum(parted) <= system.capacity - of_names(phase >= 0).sum() - of_names(gaps).sum()

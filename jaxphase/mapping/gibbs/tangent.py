@@ -53,7 +53,9 @@ def _tangent(
         def one(i: Array, found: tuple) -> tuple:
             phase = jax.tree.map(lambda a: a[i], own)
             force, composition, sites = state(phase, jnp.where(has, mu, ABSENT))
-            slope = sum((phase.share * phase.softness)[:, None, None] * sites[:, None] * (eye - sites[:, :, None]))
+            slope = sum(
+                (phase.share * phase.softness)[:, None, None] * sites[:, None] * (eye - sites[:, :, None])
+            )
             return tuple(a.at[i].set(b) for a, b in zip(found, (force, composition, slope), strict=True))
 
         empty = (jnp.zeros((len(on), *(len(mu),) * rank, mu.shape[1]), mu.dtype) for rank in range(3))
@@ -66,7 +68,10 @@ def _tangent(
         unsettled = (on * jnp.maximum(jnp.abs(force + slack), 100 * jnp.minimum(amount, slack))).max(0)
         is_open = (off > LEAST / 2) | (unsettled > 0.02) | ((on * force).max(0) > 1e-4)
         force, give = jnp.where(on, force, -slack), on / (slack + PROXIMAL * amount)
-        matrix = sum(amount[:, None, None] * (slope + give[:, None, None] * composition[:, None] * composition[:, :, None]))
+        matrix = sum(
+            amount[:, None, None]
+            * (slope + give[:, None, None] * composition[:, None] * composition[:, :, None])
+        )
         target = jnp.maximum(0.1 * (on * amount * slack).sum(0) / on.sum(), 1e-8)
         grow = (target + amount * force) * give
         right = points - sum((amount + grow)[:, None] * composition)
@@ -88,7 +93,9 @@ def _tangent(
     force = jnp.where(on, force, -jnp.inf)
     mu, slack = mu - force.max(0) - 0.3, jnp.where(on, force.max(0) + 0.3 - force, 1)
     start = mu, 1 / slack / (on / slack).sum(0), slack, composition, True, 0
-    mu, amount, slack, composition, *_ = jax.lax.while_loop(lambda own: own[4] & (own[5] < ITERATIONS), step, start)
+    mu, amount, slack, composition, *_ = jax.lax.while_loop(
+        lambda own: own[4] & (own[5] < ITERATIONS), step, start
+    )
     amount *= on
     stable = ((amount > slack) & (amount > LEAST)) | (amount == amount.max(0))
     return (amount * stable).T, composition.transpose(2, 0, 1), jnp.where(has, mu, ABSENT).T
