@@ -12,6 +12,8 @@ from jaxphase.errors import InputError
 
 LEAST_ROWS, LEAST_ROWS_ACROSS = 4, 6
 MAX_ROWS, MAX_COLUMNS, MAX_GUESSES = 5000, 10, 16
+# Rounding clears what a change of units leaves in the last digits, which would break ties among candidates.
+DECIMALS = 9
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class ScaledData:
     priors: np.ndarray  # (priors, 3): the column's index, the centre and the width, on the unit cube
 
     def to_unit(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.low) / self.span
+        return ((values - self.low) / self.span).round(DECIMALS)
 
     def to_user(self, unit: np.ndarray | float, column: int | slice = slice(None)) -> np.ndarray:
         return self.low[column] + self.span[column] * unit
@@ -92,7 +94,7 @@ def to_unit_cube(
     return ScaledData(
         columns=tuple(columns),
         response=response,
-        x=(x - low) / span,
+        x=((x - low) / span).round(DECIMALS),
         y=standard,
         low=low,
         span=span,

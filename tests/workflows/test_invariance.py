@@ -57,7 +57,8 @@ def test_a_binary_map_with_temperature_and_a_failed_sample(seed):
     assert_same([back(map_phases(other).next) for other, back in (rewrite(table, random) for _ in range(4))])
 
 
-@pytest.mark.parametrize(("seed", "x"), [(0, ["Ni"]), (1, ["T"]), (2, ["Ni", "T"]), (3, ["Ni", "T"])])
+@pytest.mark.parametrize("x", [["Ni"], ["T"], ["Ni", "T"]], ids=",".join)
+@pytest.mark.parametrize("seed", range(12))
 def test_a_property_boundary(seed, x):
     random = np.random.default_rng(seed)
     table = pd.DataFrame({"Ni": random.integers(2, 60, 30), "T": random.integers(500, 800, 30)})[x]
