@@ -121,12 +121,10 @@ def set_scale(axis: Axis, axes: Axes, index: int) -> None:
 
 def _rectangle(figure: Figure, box: tuple[float, float, float, float], axes: Axes, section: Section) -> Panel:
     ax = figure.add_axes(box)
-    for axis, set_limits, index in zip(
-        (ax.xaxis, ax.yaxis), (ax.set_xlim, ax.set_ylim), section.free, strict=False
-    ):
+    for axis, limits, index in zip((ax.xaxis, ax.yaxis), ("xlim", "ylim"), section.free, strict=False):
         values = axes.to_value(index, section.points[:, index])
         set_scale(axis, axes, index)
-        set_limits(values.min(), values.max() + (not np.ptp(values)))
+        ax.set(**{limits: (values.min(), values.max() + (not np.ptp(values)))})
         axis.set_label_text(plain(axes.title(index)))
     if len(section.free) == 1:
         ax.set_yticks([])

@@ -121,7 +121,8 @@ class Amounts:
         if not (values > 1).any():
             return 1.0 if "fraction" in self._shares or all(own.basis for own in self.stated) else None
         # A few large values among fractions are slips of the finger, not percent.
-        return 1.0 if np.mean(sums[sums > 0] <= 1 + TOLERANCE) > 0.6 else 100.0
+        small = sums[sums > 0] <= 1 + TOLERANCE
+        return 1.0 if small.sum() > 0.6 * len(small) else 100.0
 
     def total_beside(self, other: Amounts | None) -> float:
         """`total`, which a companion table with the same components settles by the size of its amounts."""
