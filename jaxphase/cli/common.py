@@ -45,7 +45,10 @@ Ignore = Annotated[
     str | None, typer.Option(metavar="COL,COL", help="Columns that look like axes but are not.")
 ]
 Model = Annotated[
-    str | None, typer.Option(metavar="mlp|gpc", help="A published model, in place of the default.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="phases (labels only), gibbs, or the paper's mlp or gpc. Default: by the data."
+    ),
 ]
 Strategy = Annotated[
     str | None,

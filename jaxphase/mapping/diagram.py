@@ -20,9 +20,17 @@ class Sites(eqx.Module):
     max_phases: Int[Array, "m"]  # the phase rule's bound: the number of components present
     # Minus a smooth distance to each field of a calculated diagram, if there is one.
     nearness: Float[Array, "m fields"] | None = None
+    composition: Float[Array, "m components"] | None = None  # if the diagram has `formulas`
 
     def take(self, rows: Any) -> "Sites":
         return jax.tree.map(lambda array: array[rows], self)
+
+
+class Formulas(eqx.Module):
+    """What the phases' names say of their compositions."""
+
+    composition: Float[Array, "phases components"]  # zero where a name says nothing
+    exact: Bool[Array, "phases"]  # a compound at that composition; otherwise it only needs those components
 
 
 class Diagram(eqx.Module):
@@ -40,6 +48,7 @@ class Diagram(eqx.Module):
     combines: Bool[Array, "fields"]  # the label is evidence that labels are sets of phases
     temperature: Bool[Array, "d"]  # which axis of `position` is the temperature
     components: int = eqx.field(static=True)
+    formulas: Formulas | None = None
 
     @property
     def conditions(self) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxphase.geometry.coordinates import ZERO_REPLACEMENT, independent, spans
 from jaxphase.geometry.space import Space
+from jaxphase.mapping.balance import read_formulas
 from jaxphase.mapping.diagram import BLOCK, Diagram, Sites
 from jaxphase.mapping.field_distances import nearness
 from jaxphase.runtime.padding import bucket
@@ -69,6 +70,7 @@ def encode(
     others: np.ndarray | None = None,
     calculated: Sequence[str] | None = None,
     coordinates: str = "fractions",
+    basis: str = "at",
 ) -> tuple[Diagram, Sites]:
     """The diagram over `candidates`, and the sites of `others` (such as measurements) on the same scales.
 
@@ -82,6 +84,7 @@ def encode(
     inputs = independent(space, points, coordinates)
     spread = inputs[:count].std(0)
     known = np.full(0, -1) if calculated is None else vocabulary.index(calculated)
+    formulas = read_formulas([name for name, _ in vocabulary.phases], space.components, basis, slots)
     # The arrays stay NumPy's, in double precision, until a `jit` takes them at its own precision.
     columns: dict[str, Any] = {
         "position": position,
@@ -89,6 +92,7 @@ def encode(
         "inputs": (inputs - inputs[:count].mean(0)) / np.where(spread > 1e-9, spread, 1),
         "max_phases": _most_phases(space, points, slots).astype(np.int32),
         "nearness": nearness(position, known, slots) if (known >= 0).any() else None,
+        "composition": None if formulas is None else points[:, :parts],
     }
     sites = Sites(**columns)
     members, parent, combines = np.zeros((slots, slots), bool), np.arange(slots), np.zeros(slots, bool)
@@ -107,5 +111,5 @@ def encode(
             [i >= parts and name == space.temperature for i, name in enumerate(space.names)]
         ),
     }
-    diagram = Diagram(sites.take(np.minimum(rows, count - 1)), components=parts, **columns)
+    diagram = Diagram(sites.take(np.minimum(rows, count - 1)), components=parts, formulas=formulas, **columns)
     return diagram, sites.take(slice(count, None))

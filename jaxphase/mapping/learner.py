@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxphase.errors import InputError
 from jaxphase.geometry.distance import nearest
+from jaxphase.mapping.balance import balanced
 from jaxphase.mapping.diagram import Belief, Diagram, Measured
 from jaxphase.mapping.gpc import GPC
 from jaxphase.mapping.mlp import MLP
@@ -92,6 +93,8 @@ def propose(
 def believe(key: PRNGKeyArray, learner: Learner, diagram: Diagram, measured: Measured) -> Belief:
     """The model's map, in which a measured candidate shows its measured label, by majority if repeated."""
     belief = learner.model.believe(key, diagram, measured)
+    if isinstance(learner.model, PhaseModel):
+        belief = balanced(belief, diagram, measured)
     position, present = measured.sites.position, measured.present
     first = nearest(position, position, present)[1]
     votes = jnp.zeros((len(belief.probability), len(first)), belief.probability.dtype)

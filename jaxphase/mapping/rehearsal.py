@@ -98,7 +98,7 @@ def rehearse(
     candidates, truth, back = candidates[order], known.labels[order].tolist(), np.argsort(order)
     prior = None if calculated is None else calculated[order].tolist()
     vocabulary = Vocabulary.of([*truth, *(prior or ())])
-    diagram, _ = encode(space, candidates, vocabulary, calculated=prior)
+    diagram, _ = encode(space, candidates, vocabulary, calculated=prior, basis=known.axes.basis)
     answer = vocabulary.index(truth)
     with float64():
         shared = learner, diagram, pad(answer, len(diagram.valid), -1)

@@ -30,7 +30,7 @@ class FieldMap:
 
     fields: tuple[str, ...]  # empty when nothing is measured and there is no database
     inferred: np.ndarray  # (fields,) True where no measurement has shown the field
-    field: np.ndarray  # (m,) index of the likeliest field, or -1 when there are no fields
+    field: np.ndarray  # (m,) index of the likeliest field, or -1 where no known one is possible
     probability: np.ndarray  # (m,) of that field
     uncertainty: np.ndarray  # (m,) in [0, 1]
     next: np.ndarray  # (<= batch,) candidates to measure, best first
@@ -58,7 +58,8 @@ def map_samples(
     places = np.vstack([record.points[record.measured] for record in records])
     if any(record.phases and 0 in record.phases.fraction for record in records):
         raise samples.error(
-            "a model of labels cannot use samples on a border. Give two to six components, and leave out --model."
+            "a model of labels cannot use samples on a border. "
+            "Give two to six components, and leave out --model."
         )
     if len(labels) > MAX_MEASURED:
         raise samples.error(f"{len(labels):,} results are over the limit of {MAX_MEASURED:,}. Use fewer.")
@@ -72,7 +73,9 @@ def map_samples(
     prior = None if calculated is None else np.asarray(calculated)[order].tolist()
     vocabulary = Vocabulary.of([*labels.tolist(), *(prior or ())])
     others = np.vstack([measured[rows], waiting[row_order(waiting)]])
-    diagram, sites = encode(space, points[order], vocabulary, others=others, calculated=prior)
+    diagram, sites = encode(
+        space, points[order], vocabulary, others=others, calculated=prior, basis=samples.axes.basis
+    )
     size, room = len(diagram.valid), bucket(len(rows), 64)
     buffer = Measured(
         jax.tree.map(lambda a: pad(a[: len(rows)], room), sites),
@@ -97,7 +100,7 @@ def map_samples(
     if fields:
         drawn = np.union1d(drawn, best)
         fields += [vocabulary.name(found["members"][row]) for row in drawn[len(fields) :]]
-        field = np.searchsorted(drawn, best)
+        field = np.where(found["probability"][back] > 0, np.searchsorted(drawn, best), -1)
     return FieldMap(
         fields=tuple(fields),
         inferred=~np.isin(drawn, buffer.field),

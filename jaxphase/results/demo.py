@@ -10,6 +10,7 @@ from jaxphase.results.base import Result
 from jaxphase.results.phase_map import PhaseMap
 
 LAB_TABLE = "ag-au-ge-lab.csv"
+TIE_LINE_TABLE = "simulated-tie-lines.csv"
 PROPERTY_TABLE = "simulated-magnetisation.csv"
 
 
@@ -17,12 +18,16 @@ PROPERTY_TABLE = "simulated-magnetisation.csv"
 class Demo(Result):
     title = "jaxphase demo"
 
+    section: PhaseMap
     phases: PhaseMap
     boundary: Result
 
     def lines(self) -> list[str]:
         return [
-            "The Ag-Au-Ge phase diagram at 800 K, from a simulated campaign (database: Hallstedt 2025):",
+            "The Al-Mg-Zn section at 700 K, from the tie-lines of a simulated campaign (database: COST 507):",
+            *self.section.lines(),
+            "",
+            "The Ag-Au-Ge phase diagram at 800 K, from simulated labels alone (database: Hallstedt 2025):",
             *self.phases.lines(),
             "",
             "Where the magnetisation of a simulated Fe-Ga-Pd series drops:",
@@ -33,21 +38,23 @@ class Demo(Result):
 
     def summary(self) -> dict[str, Any]:
         return {
+            "section": self.section.summary(),
             "map": self.phases.summary(),
             "boundary": self.boundary.summary(),
-            "settings": {"tables": f"{LAB_TABLE}, {PROPERTY_TABLE}"},
+            "settings": {"tables": f"{TIE_LINE_TABLE}, {LAB_TABLE}, {PROPERTY_TABLE}"},
             "seed": self.phases.seed,
         }
 
     def figures(self) -> dict[str, Figure]:
-        return self.phases.figures() | self.boundary.figures()
+        return {"section": self.section.figures()["map"]} | self.phases.figures() | self.boundary.figures()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         fitted = self.boundary.tables()
-        return {**self.phases.tables(), "fit": fitted["fit"], "boundary-next": fitted["next"]}
+        section = {name: self.section.tables()[name] for name in ("phases", "invariants")}
+        return {**section, **self.phases.tables(), "fit": fitted["fit"], "boundary-next": fitted["next"]}
 
     def shown(self) -> dict[str, pd.DataFrame]:
-        parts = {"Ag-Au-Ge": self.phases, "Fe-Ga-Pd": self.boundary}
+        parts = {"Al-Mg-Zn": self.section, "Ag-Au-Ge": self.phases, "Fe-Ga-Pd": self.boundary}
         return {
             f"{name}: {heading}": table
             for name, part in parts.items()

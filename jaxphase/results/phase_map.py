@@ -188,7 +188,7 @@ class PhaseMap(Result):
             for line in trace(section, self.fitted.field, self.fitted.uncertainty)
         ]
         sizes = [len(vertices) for _, _, vertices in lines]
-        names = np.array(self.fields, object)
+        names = np.array([*self.fields, UNKNOWN], object)
         sides = np.repeat(np.array([line[:2] for line in lines], int).reshape(-1, 2), sizes, axis=0)
         frame = self.samples.axes.frame(
             np.vstack([self.candidates.points[:0], *(line[2] for line in lines)])

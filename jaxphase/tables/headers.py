@@ -73,7 +73,7 @@ _LABEL = re.compile(
     r"|(main|major|minor|primary|secondary|second|third|\d(st|nd|rd|th))[ _]phases?",
     re.IGNORECASE,
 )
-_FRACTION = re.compile(r"(phase)?(area)?(fraction|frac\.?)?|phase(amount|share)|amount|fractionofphase")
+_FRACTION = re.compile(r"(of)?(phase)?(area)?|phase(amount|share)|amount")
 _TEMPERATURE = re.compile(
     r"(?i:t|temp\.?)|(?:T|Temp)[_ -]\w[\w .-]*|.*(?<![a-zA-Z])(?i:temp|temperatur[ea]?)(?![a-z]).*"
 )
@@ -122,9 +122,9 @@ def is_unit(text: str) -> bool:
 @lru_cache(maxsize=4096)
 def parse_header(text: str) -> Header:
     name, unit = _split_unit(text[:200].translate(_NARROW))
-    if _LABEL.fullmatch(name):
-        return Header(text, name, "", Kind.LABEL)
     share = units.amount(unit)
+    if _LABEL.fullmatch(name) and "frac" not in text.lower():
+        return Header(text, name, unit if share else "", Kind.LABEL)
     if (share or not unit) and _FRACTION.fullmatch(key(name)):
         return Header(text, text, unit, Kind.FRACTION)
     if _SERIAL.fullmatch(name):
@@ -174,7 +174,10 @@ def _split_unit(text: str) -> tuple[str, str]:
     matches = [m for m in units.AMOUNT.finditer(text.replace("_", " ")) if m[0].lower() != "at" or m.start()]
     if matches:
         best = max(matches, key=lambda found: bool(units.Amount.matched(found).basis))
-        name = text[: best.start()] + text[best.end() :]
+        name = text
+        for match in reversed(matches):
+            name = name[: match.start()] + name[match.end() :]
+        name = name.removesuffix(")") if name.count(")") > name.count("(") else name
         name = re.sub(r"[(\[][ ,%]*[)\]]|\((?=[^)]*$)|,\s*(?=\))|(?<=\()\s*,", "", name).strip(" _,/:-")
         amount = units.Amount.matched(best)
         if others := [units.Amount.matched(m).share for m in matches if m is not best]:

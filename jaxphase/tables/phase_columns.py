@@ -6,6 +6,7 @@ to phase within one alloy.
 
 import re
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,13 @@ from jaxphase.samples import units
 from jaxphase.samples.formulas import elements
 from jaxphase.tables import cells
 from jaxphase.tables.headers import AMOUNTS, Header, Kind, is_unit, parse_header, variant_of
-from jaxphase.tables.phase_names import split_label
+from jaxphase.tables.phase_names import identity, split_label
 from jaxphase.tables.table import Table
 
 _NUMBERED = re.compile(r"(?i)[ _]*[(\[]?(?:(?:in |of )?phase[ _]?(\d))[)\]]?[ _]*|[ _](\d)(?=$| ?[(\[])")
-_IN_PHASE = re.compile(r"(?i)[ _]*[(\[]?(?:in |of )?(?:the |each )?phases?(?: compositions?)?[)\]]?[ _]*")
+_IN_PHASE = re.compile(
+    r"(?i)[ _]*[(\[]?(?<![a-z])(?:in |of )?(?:the |each )?phases?(?![a-z])(?: compositions?)?[)\]]?[ _]*"
+)
 _NAMED = re.compile(r" \(([^()]+)\)| in (\S+)")
 _TERM = re.compile(r"([A-Z][a-z]?)(\d+(?:\.\d+)?)|(?:^|-)(\d+(?:\.\d+)?)?%?([A-Z][a-z]?)(?![\d.])")
 _EACH = "each"
@@ -39,6 +42,10 @@ class _Block(NamedTuple):
     columns: dict[str, Header]
 
     @property
+    def variant(self) -> str:
+        return max(own.variant for own in self.columns.values())
+
+    @property
     def basis(self) -> str:
         return max((units.amount(own.unit) or units.Amount("", "")).basis for own in self.columns.values())
 
@@ -55,9 +62,13 @@ def _untagged(table: Table, column: str) -> tuple[str, Header]:
         return _EACH, own
     if (found := _NAMED.search(stem)) and not (is_unit(tag := found[1] or found[2]) or variant_of(tag)):
         own = parse_header(stem.replace(found[0], "", 1))
-        if own.kind in (Kind.ELEMENT, Kind.SYMBOL, Kind.FORMULA) and not units.is_known(tag):
+        if own.kind in (Kind.ELEMENT, Kind.SYMBOL, Kind.FORMULA) and not re.match("[a-z]|.*/", tag):
             return tag, own
     return "", whole
+
+
+def holds_numbers(table: Table, column: str) -> bool:
+    return table.is_numeric(column) or not any(map(cells.is_word, table.texts(column)[1][:200]))
 
 
 def _blocks(table: Table, free: list[str]) -> list[_Block]:
@@ -66,7 +77,11 @@ def _blocks(table: Table, free: list[str]) -> list[_Block]:
     for column in free:
         tag, own = _untagged(table, column)
         is_parted |= own.kind is Kind.LABEL and not tag
-        if own.kind in AMOUNTS and (own.kind is not Kind.SUBSTANCE or not tag.isdigit()):
+        if (
+            own.kind in AMOUNTS
+            and (own.kind is not Kind.SUBSTANCE or not tag.isdigit())
+            and holds_numbers(table, column)
+        ):
             last = blocks[-1].columns.values() if blocks else ()
             if is_parted or blocks[-1].tag != tag or own.substance in {other.substance for other in last}:
                 blocks.append(_Block(tag, {}))
@@ -161,25 +176,26 @@ def _own_block(table: Table, blocks: list[_Block], label: str, free: list[str]) 
 
 def _stacked(table: Table, blocks: list[_Block], labels: list[str], free: list[str]) -> Table:
     """Phases that stand side by side, each in a row of its own."""
-    names: list[np.ndarray] = [np.full(len(table), block.tag, object) for block in blocks]
+    is_named_above = not blocks[0].tag.isdigit() and blocks[0].tag != ""
+    names = [np.array(texts, object)[codes] for codes, texts in map(table.texts, labels)]
     if len(labels) == 1:
         codes, texts = table.texts(labels[0])
-        listed = [re.split(r"\s*[+/,]\s*", text.strip(), maxsplit=len(blocks) - 1) for text in texts]
-        names = list(np.array([own + [""] * (len(blocks) - len(own)) for own in listed], object)[codes].T)
-    elif labels:
-        names = [np.array(texts, object)[codes] for codes, texts in map(table.texts, labels)]
+        listed = [re.split(r"\s*[+/,]\s*", text.strip()) for text in texts]
+        most = max(len(blocks), *map(len, listed))
+        names = list(np.array([own + [""] * (most - len(own)) for own in listed], object)[codes].T)
+    if is_named_above:
+        names = [np.full(len(table), block.tag, object) for block in blocks] + names
     shares = [column for column in free if _untagged(table, column)[1].kind is Kind.FRACTION]
     shares = shares if len(shares) == len(blocks) else []
     used = [*labels, *shares, *(column for block in blocks for column in block.columns)]
     rest = table.frame.drop(columns=used).reset_index(drop=True)
-    rest = rest.drop(columns=sample_column(table, list(rest), False) or []).assign(
-        sample=np.arange(len(table))
-    )
+    rest = rest.rename(columns={"sample": "sample name"})
+    rest.insert(0, "sample", np.arange(len(table)))
     unit = {own.substance: own.unit for block in blocks[::-1] for own in block.columns.values()}
     parts = []
-    for i, (block, name) in enumerate(zip(blocks, names, strict=True)):
+    for i, (name, block) in enumerate(zip_longest(names, blocks, fillvalue=_Block("", {}))):
         analysed = np.array([bool(own.strip("|-–—")) for own in _texts(table, list(block.columns))], bool)
-        name = name if labels else np.where(analysed, name, "")
+        name = np.where(analysed, name, "") if is_named_above and block.columns else name
         is_named = np.array([not cells.is_blank(own) and own not in cells.DASHES for own in name], bool)
         if (analysed & ~is_named).any():
             row = int((analysed & ~is_named).argmax())
@@ -187,49 +203,65 @@ def _stacked(table: Table, blocks: list[_Block], labels: list[str], free: list[s
                 "this phase has a composition but no name. Name it.", row, next(iter(block.columns))
             )
         own = {_header(f"phase_{h.substance}", unit[h.substance]): c for c, h in block.columns.items()}
-        own |= {_header("fraction", _untagged(table, shares[0])[1].unit): shares[i]} if shares else {}
+        own |= (
+            {_header("fraction", _untagged(table, shares[0])[1].unit): shares[i]} if i < len(shares) else {}
+        )
         filled = rest.assign(phase=name, **{new: table.frame[old].to_numpy() for new, old in own.items()})
-        parts.append(filled[is_named | (i == 0)])
-    frame = pd.concat(parts).sort_index(kind="stable")
+        parts.append(filled[is_named])
+    bare = rest.drop(index=pd.concat(parts).index).assign(phase="")
+    frame = pd.concat([*parts, bare]).sort_index(kind="stable")
     return table.rewritten(frame.index.to_numpy(), frame)
+
+
+def _side_by_side(table: Table, blocks: list[_Block], labels: list[str]) -> list[_Block]:
+    """The blocks that each hold another phase of the row: by its number, by its name, or after its name."""
+    mentions = (
+        [split_label(text) for column in labels for text in table.texts(column)[1][:2000]]
+        if len(blocks) > 1
+        else []
+    )
+    seen = {identity(mention.name) for own in mentions for mention in own}
+    numbered = [block for block in blocks if block.tag.isdigit()]
+    named = [
+        block
+        for block in blocks
+        if block.tag not in ("", _EACH) and (not labels or identity(block.tag) in seen)
+    ]
+    are_single = 1 < len(labels) <= len(blocks) and all(len(own) < 2 for own in mentions)
+    found = numbered or named or (blocks[-len(labels) :] if are_single else [])
+    substances = {own.substance for block in found for own in block.columns.values()}
+    is_alike = (
+        len({(block.variant, block.basis) for block in found}) == 1
+        and len(substances) <= len(found[0].columns) + 1
+    )
+    return found if is_alike and (len(found) > 1 or (named and labels)) and len(table) else []
 
 
 def recast(table: Table, label: str | None, taken: list[str]) -> Recast:
     """The table with one row per phase. `label` and the `taken` columns are those that options name."""
     free = [column for column in table.columns if column not in taken]
     blocks, notes = _blocks(table, free), []
-    untagged = {column: _untagged(table, column) for column in free}
-    labels = [
-        c
-        for c, (tag, own) in untagged.items()
-        if own.kind is Kind.LABEL or (tag.isdigit() and own.name.lower() == "name")
-    ]
-    labels = [label] if label else [column for column in labels if not table.is_numeric(column)]
-    tagged = [
-        block for block in blocks if block.tag and (block.tag.isdigit() or not labels) and block.tag != _EACH
-    ]
-    tagged = tagged or (blocks[-len(labels) :] if 1 < len(labels) <= len(blocks) else [])
-    alike = len({own.substance for block in tagged for own in block.columns.values()}) <= len(
-        tagged and tagged[0].columns
-    )
-    if len(tagged) > 1 and alike and len(table):
-        if not labels:
-            # `Phase 1/Phase 2`, `Equilibrium`, or the like.
-            labels = [
-                c
-                for c in free
-                if re.search("(?i)equilibri|phase", c)
-                and not table.is_numeric(c)
-                and c not in {own for block in blocks for own in block.columns}
-            ][:1]
-        if len(labels) not in (0, 1, len(tagged)) or (not labels and tagged[0].tag.isdigit()):
-            raise table.error(
-                f"{len(tagged)} phases stand side by side. Give each a column with its name: Phase 1, Phase 2."
-            )
-        notes.append(
-            f"Each row holds up to {len(tagged)} phases side by side, each with its own composition."
+
+    def is_label(column: str) -> bool:
+        tag, own = _untagged(table, column)
+        return (
+            own.kind is Kind.LABEL or (tag.isdigit() and own.name.lower() == "name")
+        ) and not table.is_numeric(column)
+
+    labels = [label] if label else list(filter(is_label, free))
+    if beside := _side_by_side(table, blocks, labels):
+        # One column may name them all, under `Equilibrium` or `Phase 1/Phase 2`.
+        labels = (
+            labels
+            or [c for c in free if re.search("(?i)equilibri|phase", c) and not holds_numbers(table, c)][:1]
         )
-        return _completed(_stacked(table, tagged, labels, free), taken, notes)
+        labels = [column for column in labels if column.lower() != "phases"] or labels
+        if beside[0].tag.isdigit() and len(labels) not in (1, len(beside)):
+            raise table.error(
+                f"{len(beside)} phases stand side by side. Give each a column with its name: Phase 1, Phase 2."
+            )
+        notes.append("Phases that stand side by side are read each with its own composition.")
+        return _completed(_stacked(table, beside, labels, free), taken, notes)
 
     block = _own_block(table, blocks, labels[-1], free) if labels and len(table) else None
     if block is None:

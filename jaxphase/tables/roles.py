@@ -11,7 +11,7 @@ from jaxphase.samples.options import Names, split_names
 from jaxphase.tables.components import detect_components, named_components, substance
 from jaxphase.tables.compositions import Amounts
 from jaxphase.tables.headers import AMOUNTS, Kind, key, looks_like_temperature
-from jaxphase.tables.phase_columns import sample_column
+from jaxphase.tables.phase_columns import holds_numbers, sample_column
 from jaxphase.tables.table import Table
 
 MAX_AXES = 16
@@ -71,7 +71,12 @@ def map_roles(table: Table, options: Columns, labelled: bool = True) -> Roles:
     if both := {*labels, *named} & set(parts.values()) or set(labels) & set(named):
         raise table.error("it cannot have two roles. Name it in one option only.", column=both.pop())
     free = [column for column in free if column not in parts.values()]
-    is_per_phase = any(table.headers[column].kind is Kind.IN_PHASE for column in free)
+    in_phase = {
+        table.headers[c].substance: c
+        for c in free
+        if table.headers[c].kind is Kind.IN_PHASE and holds_numbers(table, c)
+    }
+    is_per_phase = bool(in_phase)
 
     temperature = _state_column(table, Kind.TEMPERATURE, named, free)
     pressure = _state_column(table, Kind.PRESSURE, named, free)
@@ -99,7 +104,6 @@ def map_roles(table: Table, options: Columns, labelled: bool = True) -> Roles:
     def first(kind: Kind) -> str | None:
         return next((c for c in free if table.headers[c].kind is kind and c not in conditions), None)
 
-    in_phase = {table.headers[c].substance: c for c in free if table.headers[c].kind is Kind.IN_PHASE}
     sample = sample_column(table, free, is_per_phase)
     return Roles(
         parts,
@@ -289,7 +293,7 @@ def _label_columns(table: Table, options: Columns, labelled: bool) -> tuple[list
     whole = [column for column in found if re.fullmatch(r"phases?(\(s\))?", key(table.headers[column].name))]
     if any(own.kind is Kind.IN_PHASE for own in table.headers.values()):
         # Beside the phase of each row, another column may sum up its sample's.
-        found = whole = [column for column in whole if key(column) == "phase"] or found[-1:]
+        found = whole = [column for column in whole if key(column) == "phase"][-1:] or found[-1:]
     if len(whole) > 1:
         raise table.error(
             f"{whole[0]!r} and {whole[1]!r} could both be the label. Pick one, as in --phase {whole[1]}."

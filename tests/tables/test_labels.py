@@ -97,7 +97,7 @@ def test_one_spelling_for_each_field(typed, expected):
         ["a", "#BEZUG!"],
         ["a", "Err:502"],
         ["Na", "NA"],
-        ["L", "L -> L+FCC"],
+        ["L", "L ->"],
     ],
 )
 def test_what_cannot_be_fields_is_refused(typed):
@@ -127,10 +127,10 @@ def test_rows_of_one_sample_are_gathered_with_what_they_say_of_its_phases(tmp_pa
         "A4,50,0,50,FCC,0.5,80,0,20\n,,,,FCC,0.5,20,0,80\n"
     )
     samples = read(tmp_path / "lab.csv")
-    assert samples.labels.tolist() == ["FCC+TAU", "HCP+Liquid", "FCC+FCC"]
-    assert samples.phases.sample.tolist() == [0, 0, 2, 2]
+    assert samples.labels.tolist() == ["FCC+TAU", "FCC+MgZn2", "HCP+Liquid", "FCC+FCC"]
+    assert samples.phases.sample.tolist() == [0, 0, 1, 1, 3, 3]
     np.testing.assert_allclose(samples.phases.composition[1], [0.305, 0.342, 0.353])
-    assert [row for row, _ in samples.reading.left_out] == [4, 5]
+    assert not samples.reading.left_out
 
 
 def test_phases_side_by_side_are_one_label():

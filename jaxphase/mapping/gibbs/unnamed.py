@@ -39,6 +39,23 @@ def _places(
     return places
 
 
+def _valley(liquidus: pd.Series, middle: float) -> float:
+    """A composition between the two branches of a liquidus. With only one branch, it is past its low end."""
+    if len(liquidus) < 3:
+        return middle
+    x, kelvin, lowest = liquidus.index.to_numpy(), liquidus.to_numpy(), int(liquidus.argmin())
+
+    def miss(side: int) -> float:
+        """How far the lowest point is from the line through the next two on that side."""
+        near, far = lowest + side, lowest + 2 * side
+        if not 0 <= far < len(x):
+            return np.inf
+        slope = (kelvin[far] - kelvin[near]) / (x[far] - x[near])
+        return abs(kelvin[near] + slope * (x[lowest] - x[near]) - kelvin[lowest])
+
+    return x[lowest] + (6e-4 if miss(-1) <= miss(1) else -6e-4)
+
+
 def name_solids(
     alloys: list[list[Phase]], points: np.ndarray, kelvin: np.ndarray, components: tuple[str, ...]
 ) -> list[list[Phase]]:
@@ -70,8 +87,7 @@ def name_solids(
             if below and above:
                 low, high = places[below[0]][1], places[above[0]][1]
                 between = liquidus[low:high]
-                valley = between.idxmin() if len(between) > 2 else (low + high) / 2
-                first_is_below = x[row] <= valley and (valley > between.index.min() or len(between) < 3)
+                first_is_below = x[row] < _valley(between, (low + high) / 2)
                 solids = [below[0], above[0]][:: 1 if first_is_below else -1]
                 level = on_solidus & (low < x) & (x < high) & (np.abs(kelvin - kelvin[row]) < SAME_ARREST)
                 both = on_solidus[row] and level.any() and np.ptp(x[level]) > 0.03
