@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from jaxphase.boundary.response import Scale
 from jaxphase.errors import InputError
 
 LEAST_ROWS, LEAST_ROWS_ACROSS = 4, 6
-MAX_ROWS_ACROSS, MAX_COLUMNS, MAX_GUESSES = 5000, 10, 16
+MAX_ROWS, MAX_COLUMNS, MAX_GUESSES = 5000, 10, 16
+# Rounding clears what a change of units leaves in the last digits, which would break ties among candidates.
+DECIMALS = 9
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class ScaledData:
     priors: np.ndarray  # (priors, 3): the column's index, the centre and the width, on the unit cube
 
     def to_unit(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.low) / self.span
+        return ((values - self.low) / self.span).round(DECIMALS)
 
     def to_user(self, unit: np.ndarray | float, column: int | slice = slice(None)) -> np.ndarray:
         return self.low[column] + self.span[column] * unit
@@ -43,7 +46,7 @@ class ScaledData:
         own = self.priors[self.priors[:, 0] == column, 1:]
         buffer = np.zeros((1 if len(self.priors) < 2 else MAX_GUESSES, 2))
         buffer[: len(own)] = own
-        return Guesses(*buffer.T).without(np.array(found, float))
+        return reduce(Guesses.without, found, Guesses(*buffer.T))
 
 
 def to_unit_cube(
@@ -62,11 +65,8 @@ def to_unit_cube(
     least = LEAST_ROWS if len(columns) == 1 else LEAST_ROWS_ACROSS
     if len(y) < least:
         raise InputError(f"{len(y)} measured values of {response} are too few. Measure at least {least}.")
-    if len(columns) > 1 and len(y) > MAX_ROWS_ACROSS:
-        raise InputError(
-            f"{len(y):,} measurements are over the limit of {MAX_ROWS_ACROSS:,} for several columns. "
-            "Thin them, or take one curve at a time with --by."
-        )
+    if len(y) > MAX_ROWS:
+        raise InputError(f"{len(y):,} measurements are over the limit of {MAX_ROWS:,}. Average or thin them.")
     if len(set(map(bytes, x[: 4 * least] + 0.0))) < 3 and len(np.unique(x, axis=0)) < 3:
         raise InputError(f"There are too few different values of {', '.join(columns)}. Measure at 3 or more.")
     low, high = bounds
@@ -79,10 +79,9 @@ def to_unit_cube(
                 raise InputError(
                     f"The prior's width for {name} is {width:g}. Give a positive standard deviation."
                 )
-            # A database may put a boundary past the readings. A whole range past them, it is a slip of units.
-            if not low[column] - span[column] <= centre <= high[column] + span[column]:
+            if not low[column] <= centre <= high[column]:
                 raise InputError(
-                    f"The prior's centre {centre:g} is far outside the range of {name}, {low[column]:g} to "
+                    f"The prior's centre {centre:g} is outside the range of {name}, {low[column]:g} to "
                     f"{high[column]:g}. Give it in the same units, or widen the range with {widen}."
                 )
             rows.append((column, (centre - low[column]) / span[column], max(width / span[column], 1e-6)))
@@ -95,7 +94,7 @@ def to_unit_cube(
     return ScaledData(
         columns=tuple(columns),
         response=response,
-        x=(x - low) / span,
+        x=((x - low) / span).round(DECIMALS),
         y=standard,
         low=low,
         span=span,

@@ -137,7 +137,9 @@ class PhaseMap(Result):
                 "inferred": np.asarray(self.fitted.inferred, bool),
             }
         )
-        return table[(sizes > 0) | ~table.inferred].sort_values("share", ascending=False, kind="stable")
+        return table[(sizes > 0) | (table.measurements > 0)].sort_values(
+            "share", ascending=False, kind="stable"
+        )
 
     @property
     def inferred(self) -> list[str]:
@@ -186,7 +188,7 @@ class PhaseMap(Result):
             for line in trace(section, self.fitted.field, self.fitted.uncertainty)
         ]
         sizes = [len(vertices) for _, _, vertices in lines]
-        names = np.array(self.fields, object)
+        names = np.array([*self.fields, UNKNOWN], object)
         sides = np.repeat(np.array([line[:2] for line in lines], int).reshape(-1, 2), sizes, axis=0)
         frame = self.samples.axes.frame(
             np.vstack([self.candidates.points[:0], *(line[2] for line in lines)])
@@ -221,11 +223,7 @@ class PhaseMap(Result):
         lines = [f"{done} and {count(len(self.candidates.rows), 'candidate')} over {', '.join(names)}."]
         if published := sum(map(len, self.samples.published)):
             lines.append(f"{count(published, 'published sample')} used too.")
-        seen = (
-            int(np.count_nonzero(~self.field_table.inferred))
-            if self.samples.published
-            else len(set(self.labels))
-        )
+        seen = len(set(self.labels).union(*(own.labels for own in self.samples.published)))
         if not len(self.candidates.points):
             pass
         elif not self.fields:

@@ -10,7 +10,7 @@ from jaxphase.calphad.comparison import compare
 from jaxphase.calphad.predictions import Query
 from jaxphase.errors import InputError
 from jaxphase.mapping import Learner
-from jaxphase.mapping.gibbs.campaign import Noise
+from jaxphase.mapping.gibbs.campaign import Lab
 from jaxphase.mapping.gibbs.rehearsal import rehearse_energies
 from jaxphase.mapping.gibbs.rounds import GIBBS, suits
 from jaxphase.mapping.rehearsal import Plan, rehearse
@@ -85,7 +85,7 @@ def simulate(
             query, unseen, known.points
         )
         found = rehearse_energies(
-            known, plan, int(batch), Noise(noise / 100), calculated=prior, seeds=seeds, progress=progress
+            known, plan, int(batch), Lab(noise / 100), calculated=prior, seeds=seeds, progress=progress
         )
     else:
         labels = comparison and comparison.measured

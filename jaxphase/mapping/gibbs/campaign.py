@@ -9,12 +9,13 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from jaxphase.mapping.gibbs.acquisition import choose
 from jaxphase.mapping.gibbs.belief import Belief, believe, field_code, names_of
 from jaxphase.mapping.gibbs.evidence import Alloys, Points, System
-from jaxphase.mapping.gibbs.posterior import Posterior, infer
+from jaxphase.mapping.gibbs.posterior import Posterior, infer, prepare
+from jaxphase.mapping.gibbs.tangent import equilibrate
 from jaxphase.mapping.stopping import little_left
 from jaxphase.metrics.classification import map_scores
 
 
-class Noise(NamedTuple):
+class Lab(NamedTuple):
     """How a simulated lab errs."""
 
     composition: float = 0.003  # sd of a mole fraction
@@ -27,8 +28,8 @@ def ask(
 ) -> tuple[Int[Array, "batch"], Posterior, Belief]:
     """Fit the `alloys`, map the `points`, and choose a batch of the `allowed` ones. Keep the same `key`."""
     key = jax.random.fold_in(key, alloys.present.sum())
-    posterior = infer(key, alloys, system)
-    belief = believe(posterior, alloys, points)
+    posterior = infer(*prepare(key, alloys, system))
+    belief = believe(posterior, alloys, points, equilibrate(posterior, points))
     return choose(key, belief, points, jnp.ones_like(allowed), allowed * 1.0, batch), posterior, belief
 
 
@@ -38,17 +39,17 @@ def tell(alloys: Alloys, found: Alloys) -> Alloys:
     return jax.tree.map(lambda old, new: old.at[rows].set(new, mode="drop"), alloys, found)
 
 
-def observe(key: PRNGKeyArray, truth: Alloys, noise: Noise) -> Alloys:
+def observe(key: PRNGKeyArray, truth: Alloys, lab: Lab) -> Alloys:
     """What a lab would report of each of the true alloys."""
     keys = jax.random.split(key, 4)
-    unsettled = jax.random.uniform(keys[0], (len(truth.phase), 1, 1)) < noise.unsettled
+    unsettled = jax.random.uniform(keys[0], (len(truth.phase), 1, 1)) < lab.unsettled
     short = unsettled * jax.random.uniform(keys[1], (*truth.phase.shape, 1), minval=0.2, maxval=0.6)
     composition = truth.composition + short * (truth.overall[:, None] - truth.composition)
     composition = jnp.maximum(
-        composition + noise.composition * jax.random.normal(keys[2], composition.shape), 0
+        composition + lab.composition * jax.random.normal(keys[2], composition.shape), 0
     )
     fraction = jnp.clip(
-        truth.fraction + noise.fraction * jax.random.normal(keys[3], truth.fraction.shape), 0.005
+        truth.fraction + lab.fraction * jax.random.normal(keys[3], truth.fraction.shape), 0.005
     )
     return truth._replace(
         composition=composition / composition.sum(2, keepdims=True),
@@ -71,7 +72,7 @@ def run(
     """A whole campaign, in which the `allowed` alloys of the `truth` give up what is `reported` when chosen.
 
     Returns the alloys in the order measured and, for each round, the scores over at most so many true
-    `fields`, the map's `phases` and `uncertainty`, and the fitted `theta` and `sets`.
+    `fields`, the map's `phases` and `uncertainty`, and the fitted `noise`, `theta` and `sets`.
     """
     points, count = Points(truth.overall, truth.conditions), len(allowed)
     codes, answer = jnp.unique(field_code(truth.phase), size=fields, return_inverse=True)
@@ -91,6 +92,7 @@ def run(
             "settled": little_left(1 - belief.probability.mean(), made),
             "phases": names_of(posterior, belief.equilibria.set[0]).astype(jnp.int8),
             "uncertainty": belief.uncertainty.astype(jnp.float16),
+            "noise": posterior.noise,
             "theta": posterior.theta,
             "sets": posterior.sets._asdict(),
         }

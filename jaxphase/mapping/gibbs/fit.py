@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 from jaxphase.mapping.gibbs.evidence import Alloys
 from jaxphase.mapping.gibbs.likelihood import (
     Misfit,
+    Noise,
     Problem,
     Unknowns,
     misfit,
@@ -25,7 +26,7 @@ RIVALS = 2
 LENGTHS, DAMPINGS = (0.0, 1.0, 0.4, 0.1), (20.0, 0.3, 1.5, 4.0)
 
 
-def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Array, damping: Array) -> Unknowns:
+def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Noise, damping: Array) -> Unknowns:
     """The damped Gauss-Newton step."""
     (p, k), (_, r, d), system = at.theta.shape, problem.alloys.composition.shape, problem.system
     # An alloy feels only these of its phases' and rivals' states. A last mole fraction follows from the rest.
@@ -80,10 +81,10 @@ def direction(problem: Problem, at: Unknowns, now: Misfit, noise: Array, damping
 
 
 def improve(
-    problem: Problem, at: Unknowns, noise: Float[Array, ""], damping: Float[Array, ""]
+    problem: Problem, at: Unknowns, last: Misfit, noise: Noise, damping: Float[Array, ""]
 ) -> tuple[Unknowns, Misfit, Float[Array, ""]]:
-    """The best of a few steps, its misfit, and the next damping. `noise` is that of a mole fraction."""
-    move = jax.tree.map(jnp.nan_to_num, direction(problem, at, misfit(problem, at, noise), noise, damping))
+    """The best of a few steps, its misfit, and the next damping. The `last` misfit weighs the alloys."""
+    move = jax.tree.map(jnp.nan_to_num, direction(problem, at, last, noise, damping))
 
     def trial(length: Array) -> tuple[Array, tuple[Unknowns, Misfit]]:
         moved = jax.tree.map(lambda a, b: a + length * b, at, move)

@@ -10,11 +10,12 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jaxphase.errors import InputError
 from jaxphase.geometry.distance import farthest_points
-from jaxphase.mapping.gibbs.campaign import Noise, observe, run
+from jaxphase.mapping.gibbs.campaign import Lab, observe, run
 from jaxphase.mapping.gibbs.encoding import Coordinates, Encoded, canonical_order, encode
 from jaxphase.mapping.gibbs.evidence import Alloys, Points, System
 from jaxphase.mapping.gibbs.rounds import CALCULATED, MAX_ALLOYS
 from jaxphase.mapping.rehearsal import Plan, Rehearsal, scored
+from jaxphase.runtime.padding import bucket
 from jaxphase.samples.options import Progress
 from jaxphase.samples.record import Samples
 from jaxphase.sweep import grid, sweep
@@ -34,10 +35,10 @@ class Trial:
         cell: dict[str, Array],
         system: System,
         truth: Alloys,
-        noise: Noise,
+        lab: Lab,
         known: Alloys | None,
     ) -> dict[str, Array]:
-        lab, first, key = jax.random.split(key, 3)
+        noise, first, key = jax.random.split(key, 3)
         allowed, position = truth.overall.max(1) < 1, Points(truth.overall, truth.conditions).position
         start = farthest_points(
             position,
@@ -46,7 +47,7 @@ class Trial:
             min(self.plan.initial or self.batch, self.plan.budget),
             (jax.random.uniform(first, allowed.shape) * allowed).argmax(),
         )
-        reported = observe(lab, truth, noise)
+        reported = observe(noise, truth, lab)
         order, record = run(
             key, start, self.plan.budget, self.batch, system, truth, reported, allowed, self.fields, known
         )
@@ -57,7 +58,7 @@ def sweep_energies(
     known: Samples,
     plan: Plan,
     batch: int,
-    noise: Noise,
+    lab: Lab,
     *,
     calculated: Samples | None = None,
     seeds: Sequence[int] = (0,),
@@ -76,9 +77,9 @@ def sweep_energies(
     encoded = encode(Coordinates.over(known.axes, known.points), records)
     truth, prior = encoded.alloys.take(slice(len(known))), encoded.alloys.take(slice(len(known), None))
     order = canonical_order(truth)
-    shared = encoded.system, truth.take(order), noise, prior if calculated else None
+    shared = encoded.system, truth.take(order), lab, prior if calculated else None
     with jax.enable_x64(False):
-        trial = Trial(plan, batch, len(set(known.labels)))
+        trial = Trial(plan, batch, bucket(len(set(known.labels)), 64, steps=1))
         found = dict(sweep(trial, grid(seed=seeds), *shared, width=1, progress=progress))
     found |= {name: found[name][:, :, np.argsort(order)] for name in ("phases", "uncertainty")}
     return encoded, found | {"order": order[found["order"]]}
@@ -88,7 +89,7 @@ def rehearse_energies(
     known: Samples,
     plan: Plan,
     batch: int,
-    noise: Noise,
+    lab: Lab,
     *,
     calculated: Samples | None = None,
     seeds: Sequence[int] = (0,),
@@ -96,7 +97,7 @@ def rehearse_energies(
 ) -> Rehearsal:
     """Run campaigns over the `known` samples, which give up their phases only when they are chosen."""
     encoded, found = sweep_energies(
-        known, plan, batch, noise, calculated=calculated, seeds=seeds, progress=progress
+        known, plan, batch, lab, calculated=calculated, seeds=seeds, progress=progress
     )
     maps = np.array([[encoded.labels(phases) for phases in rounds] for rounds in found["phases"]])
     return scored(known, found, maps, seeds)
