@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from jaxphase.boundary.response import Scale
 from jaxphase.errors import InputError
 
 LEAST_ROWS, LEAST_ROWS_ACROSS = 4, 6
-MAX_ROWS, MAX_COLUMNS, MAX_GUESSES = 5000, 10, 16
+MAX_ROWS_ACROSS, MAX_COLUMNS, MAX_GUESSES = 5000, 10, 16
 # Rounding clears what a change of units leaves in the last digits, which would break ties among candidates.
 DECIMALS = 9
 
@@ -46,7 +45,7 @@ class ScaledData:
         own = self.priors[self.priors[:, 0] == column, 1:]
         buffer = np.zeros((1 if len(self.priors) < 2 else MAX_GUESSES, 2))
         buffer[: len(own)] = own
-        return reduce(Guesses.without, found, Guesses(*buffer.T))
+        return Guesses(*buffer.T).without(np.array(found, float))
 
 
 def to_unit_cube(
@@ -65,8 +64,11 @@ def to_unit_cube(
     least = LEAST_ROWS if len(columns) == 1 else LEAST_ROWS_ACROSS
     if len(y) < least:
         raise InputError(f"{len(y)} measured values of {response} are too few. Measure at least {least}.")
-    if len(y) > MAX_ROWS:
-        raise InputError(f"{len(y):,} measurements are over the limit of {MAX_ROWS:,}. Average or thin them.")
+    if len(columns) > 1 and len(y) > MAX_ROWS_ACROSS:
+        raise InputError(
+            f"{len(y):,} measurements are over the limit of {MAX_ROWS_ACROSS:,} for several columns. "
+            "Thin them, or take one curve at a time with --by."
+        )
     if len(set(map(bytes, x[: 4 * least] + 0.0))) < 3 and len(np.unique(x, axis=0)) < 3:
         raise InputError(f"There are too few different values of {', '.join(columns)}. Measure at 3 or more.")
     low, high = bounds
@@ -79,9 +81,10 @@ def to_unit_cube(
                 raise InputError(
                     f"The prior's width for {name} is {width:g}. Give a positive standard deviation."
                 )
-            if not low[column] <= centre <= high[column]:
+            # A database may put a boundary past the readings. A whole range past them, it is a slip of units.
+            if not low[column] - span[column] <= centre <= high[column] + span[column]:
                 raise InputError(
-                    f"The prior's centre {centre:g} is outside the range of {name}, {low[column]:g} to "
+                    f"The prior's centre {centre:g} is far outside the range of {name}, {low[column]:g} to "
                     f"{high[column]:g}. Give it in the same units, or widen the range with {widen}."
                 )
             rows.append((column, (centre - low[column]) / span[column], max(width / span[column], 1e-6)))
