@@ -22,6 +22,12 @@ def test_a_wrong_prior_is_overruled_and_reported():
     assert abs(found.location - 0.5) < 0.02 and found.prior_conflict and "disagree" in repr(found)
 
 
+def test_a_prior_past_the_readings_is_accepted():
+    smooth, stepped = (find_boundary(X, y, prior=(1.05, 0.03)) for y in (X + NOISE, STEP))
+    assert smooth.probability < 0.1 and "lies outside the readings (0 to 1)" in repr(smooth)
+    assert abs(stepped.location - 0.5) < 0.02 and stepped.probability > 0.99 and stepped.prior_conflict
+
+
 def test_several_boundaries_with_the_foretold_one_first():
     found = find_boundary(X, 2.0 * (X > 0.25) - (X > 0.5) + (X > 0.8) + NOISE, prior=(0.8, 0.03))
     np.testing.assert_allclose(sorted(b.location for b in found.boundaries), [0.25, 0.5, 0.8], atol=0.03)
@@ -92,7 +98,7 @@ def test_a_published_method_gives_a_threshold_of_its_grid():
         ({"y": STEP[:-1]}, "one y for each"),
         ({"y": ["soft"] * 30}, "numbers only"),
         ({"x": np.append(X[1:], np.nan)}, "Position 29"),
-        ({"prior": (1.5, 0.1)}, "outside the range"),
+        ({"prior": (2.5, 0.1)}, "far outside the range"),
         ({"prior": (0.5, 0)}, "positive"),
         ({"prior": (0.5, np.nan)}, "positive"),
         ({"prior": 0.5}, "not a guess"),
@@ -101,7 +107,7 @@ def test_a_published_method_gives_a_threshold_of_its_grid():
         ({"method": "best"}, "unknown"),
         ({"method": "prior"}, "needs a prior"),
         ({"goal": "peak"}, "unknown"),
-        ({"x": np.arange(5001), "y": np.arange(5001)}, "limit"),
+        ({"x": np.arange(2001), "y": np.arange(2001), "method": "mle"}, "limit"),
     ],
 )
 def test_bad_input(change, message):

@@ -18,7 +18,7 @@ _LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 _SPREAD = (np.arange(1, DRAWS + 1) * np.array([[0.7548776662], [0.5698402910]])) % 1
 _OF_KIND = ROW_KIND == np.arange(len(KINDS))[:, None]
 RAMP_WIDTH = np.pi / 2  # of the ramp whose slope has the spread of a logistic step of width one
-MOST_CAUTION = 9.0
+MOST_CAUTION = 9.0  # beyond this the grid would not resolve the posterior
 LOPSIDED = 0.1  # how far the centres of two shapes that fit alike differ, over the half width and the skew
 TANGENT = 0.03  # how far two analysts' onsets differ, over the width
 

@@ -18,12 +18,13 @@ from jaxphase.boundary.tracing import namespace
 
 CLOSE = 30  # the edges of cells that are placed about the transition in view
 STEEP_END = 0.1  # the prior odds that the baseline steepens into one end, as a root or a saturation does
-ODDS, BEND = 1.0, 0.15
+BEND = 0.15  # the prior odds of a wide step or kink, over what its width alone would give it
 CORNER = 0.02  # no kink is sought this near another boundary, whose shape it would only touch up
 SPIKE = 2.0  # a peak whose base spans fewer gaps between sites than this is a stray
 ALL_WIDTHS = np.log(np.stack([TABLE.least, TABLE.most], axis=1))
 _ROWS = Kind._make(column[ROW_KIND, None] for column in TABLE)
 _KIND = ROW_KIND[:, None]
+_IS_JUMP = (_KIND == shapes.STEP) & (ROW_PLACE[:, None] < 0)
 
 
 class View(NamedTuple):
@@ -94,6 +95,46 @@ def _widths(view: View) -> tuple[Any, Any, Any]:
     return xp.where(is_sharp, 0, xp.exp(logs)), ratio, weight
 
 
+def _below(bins: Bins, at: Any) -> Any:
+    """The number of sites below `at`."""
+    xp = namespace(bins, at)
+    return xp.append(0, xp.cumsum(bins.count))[xp.searchsorted(bins.x, at)]
+
+
+def _places(edges: Any, width: Any, guesses: Guesses) -> tuple[Any, Any]:
+    """The prior on a centre, and on that of a pair, of whose ends a guess may be either.
+
+    All lengths are on the unit interval.
+    """
+    xp, rows = namespace(edges, width, guesses), np.flatnonzero(np.isin(ROW_KIND, shapes.PAIRS))
+    knees = edges + width[rows] * np.array([-0.5, 0.5])[:, None, None]
+    single, paired = xp.diff(prior_below(edges, guesses)), xp.diff(prior_below(knees, guesses)).mean(0)
+    each = paired[(np.arange(len(ROW_KIND)) - rows[0]).clip(0, len(rows) - 1)]
+    return xp.pad(single.clip(0), 1), xp.pad(each.clip(0), ((0, 0), (1, 1)))
+
+
+def _narrowness(centre: Any, width: Any, is_pair: Any, outside: Any) -> Float[Any, "rows cells"]:
+    """The chance that a shape is a boundary and not a bend, with `outside` sites on its emptier side."""
+    xp = namespace(centre, width)
+    room, flat = xp.minimum(centre, 1 - centre), xp.where(_KIND == shapes.START, centre, 1 - centre)
+    # A shape needs a baseline beyond its ends, and a kink a longer one, to show two slopes.
+    margin = 2 * (room / (width + 1e-9) - xp.where(_KIND == shapes.KINK, 0.8, 0.4))
+    narrow = xp.where(is_pair, 1, margin.clip(0, 1)) / (1 + (width / _ROWS.narrow) ** 12)
+    narrow = xp.where(shapes.is_one_sided(_KIND), (width == 0) | (outside > 2) & (flat > 0.06), narrow)
+    return xp.where(room < 0, 1, narrow)
+
+
+def _is_free(bins: Bins, centre: Any, found: Shape, taken: Any) -> Bool[Any, "rows cells"]:
+    """No boundary is centred within another, and two sites lie between any two."""
+    xp, taken = namespace(bins, centre), taken[:, None]
+    reach = found.width / 2 * ~shapes.is_one_sided(found.kind)
+    reach = xp.maximum(reach, CORNER * ~shapes.has_height(found.kind))[:, None]
+    apart = abs(centre - (found.centre + found.skew * found.width / 2)[:, None])
+    is_within = (apart < reach) | (abs(_below(bins, centre) - _below(bins, found.centre)[:, None]) < 2)
+    is_beside = (taken & (apart < reach + CORNER)).any(0) & ~shapes.has_height(_KIND)
+    return ~((taken & is_within).any(0) | is_beside)
+
+
 def lay_out(
     bins: Bins, view: View, measured: Range, guesses: Guesses, found: Shape, taken: Bool[Any, " slots"]
 ) -> Grid:
@@ -101,62 +142,32 @@ def lay_out(
     xp = namespace(bins, view, guesses)
     (lower, upper), (widths, ratio, weight) = _cells(bins, view, measured), _widths(view)
     centre, width, sites = (lower + upper) / 2, widths[:, None], bins.count.sum()
-    counted = xp.cumsum(bins.count) - bins.count / 2
-
-    def below(at: Any) -> Any:
-        """The number of sites below `at`."""
-        return xp.append(0, xp.cumsum(bins.count))[xp.searchsorted(bins.x, at)]
-
-    # A guess may be of either end of a pair.
-    is_pair = shapes.is_pair(_KIND, width)
-    steps = measured.to_unit(xp.append(lower[1:-1], upper[-2]))
-    place = xp.pad(xp.diff(prior_below(steps, guesses)), 1).clip(0) * ~is_pair
-    rows = np.flatnonzero((ROW_KIND == shapes.RAMP) | (ROW_KIND == shapes.BLEND))
-    knees = steps + measured.span * width[rows] * np.array([-0.5, 0.5])[:, None, None]
-    paired = xp.pad(xp.diff(prior_below(knees, guesses)).mean(0), ((0, 0), (1, 1))).clip(0)
-    place = place + is_pair * paired[(np.arange(len(ROW_KIND)) - rows[0]).clip(0, len(rows) - 1)]
-    even = (upper - lower) * measured.span
-
-    is_one_sided, room = shapes.is_one_sided(_KIND), xp.minimum(centre, 1 - centre)
-    half = xp.where(is_one_sided, 0, width / 2)
-    start, stop = below(centre - half), below(centre + half)
+    even, is_pair = (upper - lower) * measured.span, shapes.is_pair(_KIND, width)
+    half = xp.where(shapes.is_one_sided(_KIND), 0, width / 2)
+    start, at, stop = (_below(bins, place) for place in (centre - half, centre, centre + half))
     outside = xp.minimum(start, sites - stop)
-    margin = 2 * (room / (2 * half + 1e-9) - xp.where(_KIND == shapes.KINK, 0.8, 0.4))
-    narrow = 1 / (1 + (width / _ROWS.narrow) ** 12) * xp.where(is_pair, 1, margin.clip(0, 1))
-    flat = xp.where(_KIND == shapes.START, centre, 1 - centre)
-    narrow = xp.where(is_one_sided, (width == 0) | (outside > 2) & (flat > 0.06), narrow)
-    narrow = xp.where(room < 0, 1, narrow)
-    on_top = xp.interp(centre + half, bins.x, counted) - xp.interp(centre - half, bins.x, counted)
-    is_spike = (_KIND == shapes.PEAK) & (on_top < SPIKE)
-    # Beside another boundary, one reading at an end cannot be told from a stray.
-    at = below(centre)
-    is_lone = (xp.minimum(at, sites - at) == 1) & (_KIND != shapes.PEAK)
-    lone_cells = xp.where(is_lone[0], even, 0)
-    side = xp.where(at == 1, (lone_cells * (at == 1)).sum(), (lone_cells * (at > 1)).sum())
+    # Each of a pair's three parts needs two sites.
+    is_seen = ~is_pair | (outside > 1) & (stop - start > 1)
+    odds = weight[:, None] * _is_free(bins, centre, found, taken) * is_seen
+    narrow = _narrowness(centre, width, is_pair, outside)
 
-    # Two boundaries do not overlap, and have two sites between them.
-    is_corner = (found.kind == shapes.KINK) | shapes.is_one_sided(found.kind)
-    reach = xp.maximum(found.width / 2 * ~shapes.is_one_sided(found.kind), CORNER * is_corner)[:, None]
-    apart = abs(centre - (found.centre + found.skew * found.width / 2)[:, None])
-    crowded = (apart < reach) | (abs(at - below(found.centre)[:, None]) < 2)
-    beside = (taken[:, None] & (apart < reach + CORNER)).any(0) & (is_one_sided | (_KIND == shapes.KINK))
-    is_free = ~((crowded & taken[:, None]).any(0) | beside)
-    odds = ODDS * weight[:, None] * is_free * (~is_pair | (outside > 1) & (stop - start > 1))
-    boundary = odds * place * narrow * ~is_spike * ~(is_lone & taken.any())
-    boundary = boundary * xp.where(taken.any() & ~(guesses.width > 0).any(), FURTHER, 1)
+    counted = xp.cumsum(bins.count) - bins.count / 2
+    spanned = xp.interp(centre + half, bins.x, counted) - xp.interp(centre - half, bins.x, counted)
+    is_spike = (_KIND == shapes.PEAK) & (spanned < SPIKE)
+    is_lone = xp.minimum(at, sites - at) == 1
+    side = xp.where(at == 1, (even * (at == 1)).sum(), (even * is_lone * (at > 1)).sum())
+    stray = odds * even * is_spike * (stop > start) + STRAY_END * _IS_JUMP * is_lone * even / (side + 1e-9)
+
+    single, paired = _places(
+        measured.to_unit(xp.append(lower[1:-1], upper[-2])), measured.span * width, guesses
+    )
+    further = xp.where(taken.any() & ~(guesses.width > 0).any(), FURTHER, 1)
+    # Beside another boundary, one reading at an end cannot be told from a stray.
+    is_doubtful = is_spike | is_lone & taken.any() & (_KIND != shapes.PEAK)
+    boundary = odds * further * xp.where(is_pair, paired, single) * narrow * ~is_doubtful
+
     cell = np.arange(len(centre))
     is_end = (_KIND == shapes.START) & (cell == 0) | (_KIND == shapes.FINISH) & (cell == cell[-1])
-    bend = (
-        xp.where(_KIND == shapes.PEAK, 1, BEND) * odds * even * (1 - narrow) * ~is_spike
-        + STEEP_END
-        * is_end
-        * (ROW_PLACE >= 0)[:, None]
-        * ratio[:, None]
-        / 3
-        * (width * sites).clip(0, 1) ** 2
-    )
-    stray = (
-        odds * even * is_spike * (stop > start)
-        + STRAY_END * lone_cells / (side + 1e-9) * (np.arange(len(ROW_KIND)) == 0)[:, None]
-    )
+    steep = STEEP_END * is_end * ratio[:, None] / 3 * (width * sites).clip(0, 1) ** 2
+    bend = xp.where(_KIND == shapes.PEAK, 1, BEND) * odds * even * (1 - narrow) * ~is_spike + steep
     return Grid(lower, upper, widths, ratio, boundary, bend, stray)

@@ -14,7 +14,7 @@ from jaxphase.boundary.tracing import namespace
 NAMES = ("jump", "kink", "peak", "dip")
 # The name that each kind of shape goes by: (names, kinds), without the dips.
 _NAMED = np.array([0, 1, 2, 0, 0, 1, 1]) == np.arange(3)[:, None]
-CERTAIN = 9.0
+CERTAIN = 9.0  # in log odds
 _LEVELS = np.array([1, 1 - LEVEL, 1 + LEVEL]) / 2
 
 

@@ -13,7 +13,7 @@ from jaxphase.boundary.response import NOISE_FLOOR, doubt
 from jaxphase.boundary.tracing import namespace, put, totals
 
 USUAL_SLOPE = 3.0  # in standard deviations of the response, over the unit interval
-FEW_READINGS = 3.0
+FEW_READINGS = 3.0  # n readings are trusted to (this / n)^3 of the response's spread
 SHARED = 0.7  # the share of a reading's noise variance that its repeats are taken to have in common
 
 

@@ -12,11 +12,12 @@ import numpy as np
 from jaxphase.boundary.tracing import namespace
 
 STEP, KINK, PEAK, RAMP, BLEND, START, FINISH = range(7)
+PAIRS = RAMP, BLEND
 
 
 class Kind(NamedTuple):
     rows: int  # the widths that one scan tries
-    weight: float  # its prior share of the boundaries
+    weight: float  # its prior odds
     sharp: float  # the share of those that have no width
     least: float  # the range of a first scan's widths
     most: float
