@@ -1,7 +1,7 @@
 """`find_boundary` beside ruptures and piecewise-regression, on the same curves and the same core.
 
 The peers get every advantage. They are told how many transitions there are, and each shape is scored with the
-setting that suits it best. Their threshold for an alarm is set on the very smooth curves that it is scored on.
+setting that suits it best. Their threshold for an alarm is set on the smooth curves that score it.
 """
 
 import time
@@ -30,7 +30,7 @@ def _ours(x: np.ndarray, y: np.ndarray, count: int) -> Answer:
 
 
 def _ruptures(model: str, each: int, x: np.ndarray, y: np.ndarray, count: int) -> Answer:
-    """`each` breaks make one transition, at their middle: two for the ends of a step, or the feet of a peak."""
+    """`each` breaks make one transition, at their middle: two for the ends of a step or of a peak."""
     if model == "linear":
         signal, jump = np.column_stack([y, x, np.ones_like(x)]), 1 + len(x) // 60
         search = ruptures.Dynp("linear", min_size=3, jump=jump).fit(signal)
@@ -103,9 +103,8 @@ def run(study: Study) -> None:
     real["found"] = real.near * (real.score > real.limit)
     errors = real.groupby(["shape", *keys]).error.mean()
     best = real.set_index(["shape", *keys]).loc[errors.groupby(["shape", "method"]).idxmin()].reset_index()
-    summary = best.groupby("method").agg(
-        error=("error", "mean"), median=("error", "median"), found=("found", "mean"), seconds=("seconds", "mean")
-    )
+    summary = best.groupby("method")[["error", "found", "seconds"]].mean()
+    summary["median"] = best.groupby("method").error.median()
     summary["alarms"] = (smooth.score > smooth.limit).groupby(smooth.method).mean()
     study.table("peers", summary.reset_index())
     study.table("error_by_shape", best.pivot_table("error", "shape", "method").reset_index())

@@ -133,7 +133,7 @@ class PropertyModel:
         return self.partition.predictor.strays()[np.argsort(self.order)]
 
     def unreached(self) -> list[tuple[str, float, float, float]]:
-        """Each prior that no boundary bears out and no reading passes: its column and centre, and their range."""
+        """The column and centre of each prior that lies past the readings and is unmet, and their range."""
         scaled, found = self.partition.scaled, []
         for column, centre, width in scaled.priors:
             j = int(column)

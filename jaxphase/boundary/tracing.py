@@ -50,7 +50,9 @@ def branch[T](condition: Any, chosen: Callable[[], T], otherwise: Callable[[], T
 def put[T](buffers: T, index: Any, values: T) -> T:
     """A pytree of `buffers` with `values` at `index`. NumPy buffers are changed in place."""
     if namespace(buffers) is jnp:
-        return jax.tree.map(lambda buffer, value: buffer.at[index].set(value), buffers, values)
+        return jax.tree.map(
+            lambda buffer, value: buffer.at[index].set(jnp.asarray(value, buffer.dtype)), buffers, values
+        )
     jax.tree.map(lambda buffer, value: buffer.__setitem__(index, value), buffers, values)
     return buffers
 

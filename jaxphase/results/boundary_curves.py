@@ -64,7 +64,7 @@ class BoundaryCurves(BoundaryFit):
 
     @cached_property
     def transitions(self) -> pd.DataFrame:
-        """One row for each boundary that is likelier than not, with its onset, its end and their intervals."""
+        """One row for each boundary that is likelier than not, with its onset, end and intervals."""
         ends = [f"{place}{end}" for place in ("location", "onset", "end") for end in ("", "_lower", "_upper")]
         rows = [
             (

@@ -169,8 +169,8 @@ class BoundaryFit(Result):
             lines.append(f"No clear boundary: the chance of one is {_percent(first.probability)}.{hint}")
         else:
             lines += [
-                f"A {'possible ' * (found.probability < FOUND)}{found.kind} at {_place(found)}{_extent(found)}. "
-                f"Chance that it exists: {_percent(found.probability)}."
+                f"A {'possible ' * (found.probability < FOUND)}{found.kind} at {_place(found)}"
+                f"{_extent(found)}. Chance that it exists: {_percent(found.probability)}."
                 for found in self.boundaries
             ]
         for column in dict.fromkeys(
@@ -180,8 +180,8 @@ class BoundaryFit(Result):
                 f"The data disagree with the prior on {column}: a boundary lies over three widths from it."
             )
         return lines + [
-            f"The prior's centre, {column} = {centre:.4g}, lies outside the readings ({low:.4g} to {high:.4g})."
-            " They cannot show a boundary there: measure further, with --range."
+            f"The prior's centre, {column} = {centre:.4g}, lies outside the readings ({low:.4g} to "
+            f"{high:.4g}). They cannot show a boundary there: measure further, with --range."
             for column, centre, low, high in self.model.unreached()
         ]
 

@@ -25,7 +25,7 @@ def _values(table: Table, column: str) -> np.ndarray:
 
 
 def read_groups(samples: Samples, columns: Sequence[str]) -> list[tuple[np.ndarray, dict[str, Any], str]]:
-    """Each group's positions in the record, its values and its name. Numbers are sorted, and words are not."""
+    """Each group's positions in the record, its values and its name. Only numbers are sorted."""
     if not columns or not isinstance(samples.origin, Table):
         return []
     table, rows = samples.origin.take(samples.measured), np.flatnonzero(samples.measured)

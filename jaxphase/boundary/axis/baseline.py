@@ -14,7 +14,7 @@ from jaxtyping import Array, Bool, Float
 
 from jaxphase.boundary.axis.bins import Bins
 
-# The coefficient of order k > 1 has the sd `size` exp(-((k - 1) / `order`)^`power`), for a response of sd one.
+# The coefficient of order k > 1 has the sd `size` exp(-((k - 1) / `order`)^`power`), in a response of sd 1.
 # (the sd of the linear term, size, order, power, prior weight alone, prior weight beside a transition)
 CURVES = np.array(
     [

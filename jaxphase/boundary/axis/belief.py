@@ -16,7 +16,7 @@ DRAWS = 256
 _LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 # Evenly spread numbers on (0, 1), two for each draw.
 _SPREAD = (np.arange(1, DRAWS + 1) * np.array([[0.7548776662], [0.5698402910]])) % 1
-_OF_KIND = ROW_KIND == np.arange(len(KINDS))[:, None]
+_OF_KIND = np.arange(len(KINDS))[:, None] == ROW_KIND
 RAMP_WIDTH = np.pi / 2  # of the ramp whose slope has the spread of a logistic step of width one
 MOST_CAUTION = 9.0  # beyond this the grid would not resolve the posterior
 LOPSIDED = 0.1  # how far the centres of two shapes that fit alike differ, over the half width and the skew
@@ -66,7 +66,7 @@ def _closer_widths(grid: Grid, view: View, log_rows: Any) -> Any:
     logs = logs - logs.max(1, keepdims=True)
     first, last = xp.where(logs > -6, ROW_PLACE, 99).min(1), xp.where(logs > -6, ROW_PLACE, -1).max(1)
     at_low, at_high = (
-        ((logs > -1.5) & end).any(1) for end in (ROW_PLACE == 0, ROW_PLACE == WIDTHS[ROW_KIND] - 1)
+        ((logs > -1.5) & end).any(1) for end in (ROW_PLACE == 0, WIDTHS[ROW_KIND] - 1 == ROW_PLACE)
     )
     low, high = view.widths.T
     ratio = (high - low) / WIDTHS

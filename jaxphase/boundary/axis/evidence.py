@@ -133,8 +133,9 @@ def scan(
 ) -> Scan:
     """Weigh a transition beside the shapes of `found` that are `given`, on x from 0 to 1.
 
-    A `visited` shape is an earlier estimate of this transition. It chooses the noise's shape, and its skew and
-    departures are integrated out, to first order. `log_prior` serves only to choose the best shape.
+    A `visited` shape is an earlier estimate of this transition. It chooses the noise's shape, and its skew
+    and departures are integrated out, to first order. `misfit` is the least variance of a bin. `log_prior`
+    serves only to choose the best shape.
     """
     parts, skewing, nuisance = _columns(bins, found)
     sizes = jnp.stack([found.size, found.second], axis=1) * (given | visited)[:, None]

@@ -1,4 +1,4 @@
-"""What neighbouring readings say of the noise, before any curve is fitted: its size, its shape, its digits."""
+"""What neighbouring readings say of the noise before any curve is fitted: its size, shape and digits."""
 
 from typing import Any
 

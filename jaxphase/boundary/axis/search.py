@@ -164,7 +164,7 @@ def locate(
 ) -> Posterior:
     """The strongest boundary of `find_boundary`, for `x` on [0, 1] in any order and `y` in any units.
 
-    p(c | y) is proportional to p(c) p(y | boundary at c), averaged over its shape, the baseline and the noise.
+    p(c | y) is proportional to p(c) p(y | boundary at c), averaged over shapes, baselines and noise.
     `prior` is (centre, width) in the units of `x`; a width of zero means no prior, so it can be mapped over.
     """
     guesses = as_guesses(prior, x.dtype)

@@ -1,8 +1,8 @@
 """The shapes of a transition, and the priors on their widths and sizes.
 
 Each shape has a main part and an optional second part, and is linear in both. Its width runs from onset to
-end, where the tangents at its steepest meet the baselines. Lengths are shares of the measured range, and sizes
-are in standard deviations of the response.
+end, where the tangents at its steepest meet the baselines. Lengths are shares of the measured range, and
+sizes are in standard deviations of the response.
 """
 
 from typing import Any, NamedTuple

@@ -20,7 +20,7 @@ def padded(values, fill=0):
 
 
 def dense_evidence(covariance, y):
-    """With a flat prior on the level, and an inverse-gamma factor on the covariance integrated numerically."""
+    """With a flat prior on the level, and an inverse-gamma factor on the covariance, by quadrature."""
     contrasts = np.linalg.qr(np.ones((ROWS, 1)), mode="complete")[0][:, 1:].T
     own = contrasts @ covariance @ contrasts.T
     prior = invgamma(baseline.FREEDOM / 2, scale=baseline.FREEDOM / 2)
