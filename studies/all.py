@@ -19,6 +19,7 @@ BOUNDARY = (
 STUDIES = (
     *BOUNDARY,
     "boundary_accuracy",
+    "transitions",
     "labelling",
     "learning_curves",
     "calibration",

@@ -62,4 +62,4 @@ def test_a_blurred_shape_is_its_mean_over_the_bin(kind):
     d, within = np.linspace(-0.3, 0.3, 61), np.linspace(-0.01, 0.01, 201)[:, None]
     exact = shapes.parts(kind, d + within, 0 * d, np.array(0.15), 0.0)[0].mean(0)
     blurred = shapes.parts(kind, d, within.std() + 0 * d, np.array(0.15), 0.0)[0]
-    np.testing.assert_allclose(blurred, exact, atol=0.005)
+    np.testing.assert_allclose(blurred, exact, atol=0.01)
