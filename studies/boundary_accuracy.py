@@ -87,7 +87,7 @@ def one_run(shape: str, size: int, prior: str, seed: int, method: str | None = N
 
 
 def run(study: Study) -> None:
-    seeds, smooth = study.seeds(100, quick=3), ["generator, smooth", *SMOOTH]
+    seeds, smooth = study.seeds(60, quick=3), ["generator, smooth", *SMOOTH]
     cells = [(shape, *setting) for shape in ["generator", *SHAPES] for setting in SETTINGS]
     cells += [(shape, size, "none") for shape in smooth for size in (10, 20, 50)]
     rows = [one_run(*cell, seed) for cell in cells for seed in seeds]

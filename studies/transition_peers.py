@@ -89,7 +89,7 @@ def run(study: Study) -> None:
     find_boundary(np.arange(20), np.arange(20) // 10)
     rows = [
         {"shape": shape, "noise": noise, "n": size, "seed": seed, **row}
-        for turn, (shape, size, seed) in enumerate(product(makers, sizes, study.seeds(2, quick=1)))
+        for turn, (shape, size, seed) in enumerate(product(makers, sizes, study.seeds(1, quick=1)))
         for noise in [noises[turn % len(noises)]]
         if (drawn := draw(makers[shape], shape, noise, size, seed))
         for row in one_curve(drawn)
