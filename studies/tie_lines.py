@@ -41,7 +41,7 @@ def section_file(name: str) -> Path:
 
 
 def held(fitted: Fitted, truth: Samples) -> dict[str, float]:
-    """The share of true corners and solubility limits within their 90% intervals. Limits of 0 or 1 are none."""
+    """The share of true corners and limits within their 90% intervals. A limit of 0 or 1 does not count."""
     assert truth.phases is not None
     phases, corners, limits = pd.DataFrame(truth.phases.composition).assign(name=truth.phases.phase), [], []
     for own in fitted.invariants:
@@ -93,10 +93,10 @@ def campaigns(study: Study, name: str, lab: str) -> Iterator[dict[str, Any]]:
 
 
 def predicted_halves(table: pd.DataFrame, seed: int) -> dict[str, float]:
-    """Half of the tie-lines predict the others at their middles, beside the nearest one moved onto the alloy."""
+    """Half of the tie-lines predict the others at their middles, beside the nearest one, moved there."""
     columns = [column for column in table if column.startswith("phase_")]
     table = table.assign(**table[columns].div(table[columns].sum(axis=1) / 100, axis=0))
-    ties = {name: own for name, own in table.sort_values("phase").groupby("sample")}
+    ties = dict(list(table.sort_values("phase").groupby("sample")))
     given, asked = np.split(np.random.default_rng(seed).permutation(list(ties)), [len(ties) // 2])
     middles = pd.DataFrame([ties[name][columns].mean() for name in asked]).rename(columns=lambda c: c[6:])
     found = map_phases(table[table["sample"].isin(given)], middles).equilibria.sort_values("phase")

@@ -87,7 +87,7 @@ def compare(
 
 
 def with_published(samples: Samples, published: Sequence[Samples], phase_map: Settings) -> Samples:
-    """The samples with other people's beside them: in one vocabulary, and without those that they overrule."""
+    """The samples with other people's beside them, in one vocabulary, less those that they overrule."""
     kept: list[Samples] = []
     for own in published:
         ours = [label for record in (samples, *kept) for label in record.labels]

@@ -108,7 +108,7 @@ def rehearse(
         rows, position = np.unique(drawn[back], return_inverse=True)
         return np.array([vocabulary.name(members[row]) for row in rows], object)[position]
 
-    maps = [list(map(named, *own)) for own in zip(found["field"], found["members"], strict=True)]
+    maps = [list(map(named, *own, strict=True)) for own in zip(found["field"], found["members"], strict=True)]
     found = {**found, "order": order[found["order"]], "uncertainty": found["uncertainty"][:, :, back]}
     return scored(known, found, maps, seeds)
 

@@ -237,9 +237,7 @@ class PhaseMap(Result):
                 f"{count(seen, 'field')} seen. About {self.expected_accuracy:.0%} of the map should be right."
             )
         if self._energies and self._energies.fitted.noise > 0.005:
-            lines.append(
-                f"Compositions scatter by about {100 * self._energies.fitted.noise:.1f} at% about the diagram."
-            )
+            lines.append(f"Compositions scatter by about {100 * self._energies.fitted.noise:.1f} at%.")
         if self.inferred:
             lines.append(f"Inferred, but not yet seen: {listing(self.inferred, 12)}.")
         if self.comparison and measured and len(self.candidates.points):

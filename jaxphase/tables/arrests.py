@@ -50,7 +50,7 @@ def with_arrests(table: Table, label: str | None, taken: list[str]) -> tuple[Tab
             re.search(r"(?i)glass|amorph|crystal|^\d+$", " ".join(texts)) and not are_phase_sets(texts)
         ):
             return table, (
-                f"To use {next(iter(arrests))!r}, add a column T for the phases, or head them 'primary phase'.",
+                f"To use {next(iter(arrests))!r}, give the labels a column T, or head them 'primary phase'.",
             )
 
     stated = {column: table.read(column).unit for column in [*filter(None, [heat]), *arrests]}

@@ -65,7 +65,8 @@ _SUFFIX = re.compile(
 _PLAIN_UNIT = re.compile(r"h|hrs?|hours|min|s|sec|days|[mμµun]?M|[mk]?g|[mμµun]m|k?Oe|m?T|k?V")
 _SERIAL = re.compile(
     r"unnamed.*|column \d+|#|n[or]\.?|number|index|row|actions|seed|name|code|(sample|run|entry|exp"
-    r"|experiment|specimen|alloy|batch|heat|lot|ingot|couple|tie.?line)?[ _]?(id|n[or]\.?|number|name|code|#)?",
+    r"|experiment|specimen|alloy|batch|heat|lot|ingot|couple|tie.?line)?"
+    r"[ _]?(id|n[or]\.?|number|name|code|#)?",
     re.IGNORECASE,
 )
 _LABEL = re.compile(

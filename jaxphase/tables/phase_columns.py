@@ -258,7 +258,7 @@ def recast(table: Table, label: str | None, taken: list[str]) -> Recast:
         labels = [column for column in labels if column.lower() != "phases"] or labels
         if beside[0].tag.isdigit() and len(labels) not in (1, len(beside)):
             raise table.error(
-                f"{len(beside)} phases stand side by side. Give each a column with its name: Phase 1, Phase 2."
+                f"{len(beside)} phases stand side by side. Name each in a column: Phase 1, Phase 2."
             )
         notes.append("Phases that stand side by side are read each with its own composition.")
         return _completed(_stacked(table, beside, labels, free), taken, notes)

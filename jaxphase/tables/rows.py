@@ -150,7 +150,8 @@ def in_axes(table: Table, roles: Roles, axes: Axes, phases: PhaseEvidence) -> Ph
     for values, (name, column) in zip(phases.composition.T, roles.in_phase.items(), strict=True):
         if name not in components:
             raise table.error(
-                f"{name} is none of the components, {', '.join(components)}. Name it in --components, or give --ignore.",
+                f"{name} is none of the components, {', '.join(components)}. "
+                "Name it in --components, or give --ignore.",
                 column=column,
             )
         composition[:, components.index(name)] = values

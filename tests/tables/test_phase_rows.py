@@ -1,5 +1,6 @@
 """Samples with more than a label, in the layouts that labs and journals use."""
 
+# ruff: noqa: E501
 import json
 
 import numpy as np
@@ -70,7 +71,7 @@ Al,Mg,Zn,Al,Mg,Zn,Al,Mg,Zn,Al,Mg,Zn
     "a label, and a group for each phase": """Al,Mg,Zn,phases,Mg in FCC,Zn in FCC,Mg in TAU,Zn in TAU,Mg in MgZn2,Zn in MgZn2
 60,20,20,FCC + TAU,2.6,1.4,34.2,35.3,,
 36,24,40,FCC + TAU + MgZn2,2,5,33,47,33,59""",
-}  # noqa: E501
+}
 
 
 def read(tmp_path, text, name="lab.csv"):

@@ -1,4 +1,4 @@
-"""A campaign with tie-lines as `ask` and `tell`. Against a known diagram one is a `scan`, and many a `vmap`."""
+"""A campaign as `ask` and `tell`. Against a known diagram one is a `scan`, and many a `vmap`."""
 
 from typing import NamedTuple
 

@@ -57,7 +57,7 @@ class Coordinates:
         return -1 / straight[..., self.heating][..., 0] if self.heating.any() else conditions.sum(-1) * np.nan
 
     def _rebased(self, fractions: np.ndarray, power: int) -> np.ndarray:
-        """By moles from by weight, or back. The lever rule holds on any basis, so unknown masses do no harm."""
+        """By moles from by weight, or back. Unknown masses do no harm: the lever rule holds anyway."""
         masses = [molar_mass(name) for name in self.components]
         if self.axes.basis != "wt" or None in masses:
             return fractions

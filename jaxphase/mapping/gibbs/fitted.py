@@ -58,7 +58,7 @@ class Range(NamedTuple):
 
 
 def in_chunks(function: Callable[..., Any], count: int, size: int, axis: int = 0) -> Any:
-    """`function` of the positions up to `count`, always `size` of them, so that what it calls compiles once."""
+    """`function` of the positions up to `count`, always `size` of them, so that it compiles once."""
     rows = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
     parts = jax.device_get(list(map(function, rows)))
     return jax.tree.map(

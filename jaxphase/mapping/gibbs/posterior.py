@@ -45,7 +45,9 @@ def prepare(key: PRNGKeyArray, alloys: Alloys, system: System) -> tuple[Problem,
         )(keys)
         return jnp.concatenate([jnp.zeros_like(like)[None], half, -half])
 
-    return problem, Shifts(*map(draws, jax.random.split(key), (problem.usual.theta, problem.shifts)))
+    return problem, Shifts(
+        *map(draws, jax.random.split(key), (problem.usual.theta, problem.shifts), strict=True)
+    )
 
 
 def _estimated_noise(problem: Problem, found: Misfit, noise: Array) -> Array:
@@ -58,7 +60,7 @@ def _estimated_noise(problem: Problem, found: Misfit, noise: Array) -> Array:
 
 @jax.default_matmul_precision("highest")
 def infer(problem: Problem, shifts: Shifts) -> Posterior:
-    """Fit the energies to the alloys. One loop serves the likeliest fit and the draws, which start from it."""
+    """Fit the energies. One loop serves the likeliest fit and the draws, which start from it."""
     system, least = problem.system, problem.system.prior.noise
 
     def member(first: tuple[Unknowns, Misfit, Array], given: tuple[Array, Shifts]) -> tuple[tuple, Array]:
