@@ -9,6 +9,7 @@ import numpy as np
 from jaxphase.calphad.phase_matching import database_name
 from jaxphase.calphad.surface import PRESSURE
 from jaxphase.errors import InputError
+from jaxphase.mapping.gibbs.unnamed import name_solids
 from jaxphase.samples.formulas import elements
 from jaxphase.samples.record import Samples
 from jaxphase.tables.espei import OVERALL
@@ -36,7 +37,8 @@ def espei_files(samples: Samples, temperature: Any, names: Mapping[str, list[str
         return [name, symbols[1:], [None if np.isnan(own) else max(own, 0.0) for own in molar.tolist()]]
 
     values = []
-    for row, phases in enumerate(samples.phases_in_each()):
+    kelvin, molar = np.broadcast_to(kelvin, len(samples)), axes.molar(samples.points)[:, : axes.parts]
+    for row, phases in enumerate(name_solids(samples.phases_in_each(), molar, kelvin, axes.space.components)):
         overall, is_made = (
             samples.points[row, : axes.parts],
             samples.unplaced is None or not samples.unplaced[row],
@@ -58,7 +60,7 @@ def espei_files(samples: Samples, temperature: Any, names: Mapping[str, list[str
     dataset = {
         "components": [*symbols, "VA"],
         "phases": sorted({own[0] for region in values for own in region} - {OVERALL}),
-        "conditions": {"P": PRESSURE, "T": np.broadcast_to(kelvin, len(values)).tolist()},
+        "conditions": {"P": PRESSURE, "T": kelvin.tolist()},
         "broadcast_conditions": False,
         "output": "ZPF",
         "values": values,

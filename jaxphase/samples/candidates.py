@@ -129,6 +129,16 @@ class Campaign:
     def _over_simplex(self) -> Candidates:
         axes, seen = self.samples.axes, self.samples.points
         every = np.vstack([seen, *(own.points for own in self.samples.published)])
+        records = self.samples, *self.samples.published
+        if axes.space.temperature and any(own.phases and 0 in own.phases.fraction for own in records):
+            # A eutectic lies below the lowest liquidus that was measured, and a melting point above the rest.
+            heat = axes.space.names.index(axes.space.temperature)
+            ends = np.tile(every[0], (2, 1))
+            ends[:, heat] = every[:, heat].min(), every[:, heat].max()
+            ends[:, heat] = np.maximum(
+                ends[:, heat] + np.array([-1, 1]) * (0.05 * np.ptp(ends[:, heat])).round(-1), 1
+            )
+            every = np.vstack([every, ends])
         ranges = _dilute_ranges(axes, seen if len(seen) else every, self.limits)
         notes = ()
         if ranges:

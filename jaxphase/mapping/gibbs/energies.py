@@ -79,8 +79,8 @@ def energy(theta: Float[Array, "k"], own: Sets, conditions: Float[Array, "c"], s
     # Heat weakens preferences as 1/T, and favours a liquid by its entropy of fusion, about 1.3 R.
     aversion = _aversions(order, own, prior) * jnp.exp((0.07 * loosen - 0.07 * system.heating) @ away)
     plane = typical_potentials(centre, prior) + tilted(plane, prior.slope * vague, prior.level)
-    plane += away @ jax.vmap(lambda z: tilted(z, 0.15, 0.1))(slope.reshape(c, d))
-    plane += 0.01 * bend @ away**2 - 0.13 * (own.kind == LIQUID) * system.heating @ away
+    plane += away @ jax.vmap(lambda z: tilted(z, *prior.drift[:2]))(slope.reshape(c, d))
+    plane += prior.drift[2] * bend @ away**2 - 0.13 * (own.kind == LIQUID) * system.heating @ away
     soft = prior.softness_sd[0] * len(soft) ** 0.5 * soft.mean() + prior.softness_sd[1] * (soft - soft.mean())
     return Energy(
         jax.nn.softmax(jnp.tile(jnp.log(centre), TWINS) + prior.shares * vague * free * share),

@@ -61,6 +61,12 @@ class Prior(NamedTuple):
     tolerance: float = 0.6  # of a driving force, per unit of noise on mole fractions
     margin: float = 2.5  # tolerances by which an absent phase should be unstable
     noise: float = 0.004  # the least on a mole fraction, with the model's own misfit
+    drift: tuple[float, ...] = (
+        0.25,
+        0.15,
+        0.02,
+    )  # sd per unit of a condition: of the slope, the height, its bend
+    steps: tuple[int, ...] = (64, 10)  # of the likeliest fit, and of each draw
     tails: float = 6.0  # Student's degrees of freedom, for an alloy that gives nothing but a label
 
 

@@ -18,8 +18,9 @@ from jaxphase.samples.labels import LIQUID, join_phases
 from jaxphase.samples.record import PhaseEvidence
 
 CHUNK = 512
-# Half of a 90% interval, in root-mean-square distances of the draws from the likeliest fit.
-NINETY = 2.0
+# Half of a 90% interval, in root-mean-square distances of the draws from the likeliest fit. These are set
+# on the development sections of `studies.tie_lines`.
+NINETY, NINETY_OF_LIMITS = 2.2, 1.8
 # No interval of a mole fraction is narrower than this share of the noise, or of a temperature than 1 K.
 LEAST_SPREAD = 0.1
 MAX_LEVELS = 6
@@ -127,9 +128,9 @@ class Fitted:
         sd = spread(composition, LEAST_SPREAD * self.noise) * is_open
         return PhaseEvidence(rows, names, amount[0], composition[0]), spread(amount, 0), sd
 
-    def _interval(self, draws: np.ndarray) -> Interval:
+    def _interval(self, draws: np.ndarray, width: float = NINETY) -> Interval:
         """Of compositions."""
-        half = NINETY * spread(draws, LEAST_SPREAD * self.noise) * self.points[:, : draws.shape[-1]].any(0)
+        half = width * spread(draws, LEAST_SPREAD * self.noise) * self.points[:, : draws.shape[-1]].any(0)
         return Interval(draws[0], np.maximum(draws[0] - half, 0), np.minimum(draws[0] + half, 1))
 
     @property
@@ -191,7 +192,7 @@ class Fitted:
         is_twin = ((names[:, :, None] == names[:, None]) & (apart < SAME)).any((1, 2))
         size = apart.min((1, 2)) if self.is_binary else np.abs(np.linalg.det(corners))
         least = np.asarray(self.coordinates.points(self.points).composition).min(0)
-        is_inside = (np.abs(found.conditions) <= 1 + 1e-4).all(1) & (corners.max(1) >= least).all(1)
+        is_inside = (np.abs(found.conditions) <= 1.15).all(1) & (corners.max(1) >= least).all(1)
         return found.found & found.stable & (names >= 0).all(1) & ~is_twin & (size > 1e-4) & is_inside
 
     def _distinct(self, found: Meeting, starts: np.ndarray) -> Iterator[int]:
@@ -242,7 +243,7 @@ class Fitted:
                 names[0][(names[0] >= 0) & (names[0] < len(self.posterior.system.formula))]
             ):
                 own = np.where((names == name)[..., None], places, np.nan)
-                ends = (self._interval(end.reduce(own, 1)) for end in (np.fmin, np.fmax))
+                ends = (self._interval(end.reduce(own, 1), NINETY_OF_LIMITS) for end in (np.fmin, np.fmax))
                 listed.append(Range(self.encoded.names[name], level, *ends))
         return listed
 

@@ -12,9 +12,9 @@ from jaxphase.mapping.gibbs.likelihood import Misfit, Noise, Problem, Unknowns, 
 from jaxphase.mapping.gibbs.sets import Sets
 
 DRAWS = 12
-# For the likeliest fit and for a draw: the steps, and how many times the noise they start from. Starting
+# For the likeliest fit and for a draw: how many times the noise they start from. Starting
 # with more noise keeps a fit clear of poor optima.
-STEPS, START = (48, 10), (15.0, 8.0)
+START = (15.0, 8.0)
 MOST_NOISE = 0.03
 
 
@@ -66,7 +66,7 @@ def infer(problem: Problem, shifts: Shifts) -> Posterior:
     def member(first: tuple[Unknowns, Misfit, Array], given: tuple[Array, Shifts]) -> tuple[tuple, Array]:
         is_draw, shift = given
         own = problem._replace(usual=problem.usual._replace(theta=shift.theta), shifts=shift.data)
-        steps, start = jnp.array(STEPS)[is_draw * 1], jnp.array(START)[is_draw * 1]
+        steps, start = jnp.array(system.prior.steps)[is_draw * 1], jnp.array(START)[is_draw * 1]
 
         def step(count: Array, carry: tuple) -> tuple:
             at, found, noise, damping = carry

@@ -64,6 +64,12 @@ def suits(samples: Samples, model: str | None, strategy: str | None) -> bool:
     ):
         return True
     labels = set().union(*(own.labels[own.measured] for own in records))
+    counts = np.array([len(phases_of(label)) for label in samples.labels[samples.measured]])
+    if samples.phases and counts.max(initial=0) <= len(components):
+        # Fractions count if a fair share of the mixtures have them, and all could be at equilibrium.
+        weighed = np.unique(samples.phases.sample[samples.phases.fraction < 1])
+        if len(weighed) >= max(np.count_nonzero(counts > 1) / 2, 3):
+            return True
     spelt = [spelt_composition(name, components) for name in set().union(*map(phases_of, labels))]
     compounds = sum(bool(own and own.composition.max() < 1) for own in spelt)
     return compounds > 1 and all(own and own.exact for own in spelt) and any("+" in label for label in labels)

@@ -83,6 +83,21 @@ def _on_islands(phase: Int[Array, "n r"], guess: Float[Array, "n r d"], names: i
     return jax.vmap(one)(jnp.arange(names)).any(0).reshape(phase.shape)
 
 
+def _by_lever_rule(
+    alloys: Alloys, inside: Bool[Array, "n r p"], centre: Array, located: Array
+) -> Float[Array, "p d"]:
+    """Move the centres that are not `located` until they about add up to their alloys, by ridge regression."""
+    there, made = inside.any(2), ~jnp.isnan(alloys.overall[:, :1])
+    amount = jnp.nan_to_num(alloys.fraction, nan=1 / jnp.maximum(there.sum(1, keepdims=True), 1))
+    shares = made * (inside * amount[..., None]).sum(1)
+    shares /= jnp.maximum(shares.sum(1, keepdims=True), 1e-9)
+    free, left = shares * ~located, jnp.nan_to_num(alloys.overall) - shares @ centre
+    moved = jnp.maximum(
+        centre + jnp.linalg.solve(free.T @ free + 0.1 * jnp.eye(len(centre)), free.T @ left), 1e-9
+    )
+    return moved / moved.sum(1, keepdims=True)
+
+
 def find_sets(alloys: Alloys, system: System) -> tuple[Sets, Int[Array, "n r"]]:
     """The sets, in order of appearance, and the set of each phase of each alloy."""
     (names, d), phase = system.formula.shape, alloys.phase
@@ -117,8 +132,10 @@ def find_sets(alloys: Alloys, system: System) -> tuple[Sets, Int[Array, "n r"]]:
     share = inside * (worth / alloys.looseness[:, None])[..., None]
     share /= jnp.maximum(share.sum((0, 1)), 1e-30)
     centre = jnp.einsum("nrp,nrd->pd", share, guess) + (jnp.arange(d) == (name - names)[:, None]) + 1e-9
-    kind = jnp.where(unseen, COMPOUND, kind[name])
-    richest = jnp.where(inside[..., None], guess[:, :, None], 0).max((0, 1))
+    kind, is_known = jnp.where(unseen, COMPOUND, kind[name]), inside & (worth > _VAGUE)[..., None]
+    located = unseen | is_known.any((0, 1))
+    centre = _by_lever_rule(alloys, inside, centre / centre.sum(1, keepdims=True), located)
+    richest = jnp.maximum(jnp.where(is_known[..., None], guess[:, :, None], 0).max((0, 1)), centre)
     # A solid solution is likelier than a compound to reach a corner.
     claim = (
         jnp.where(unseen[:, None], centre, richest + 0.2 * (kind <= SOLUTION)[:, None])
@@ -128,8 +145,8 @@ def find_sets(alloys: Alloys, system: System) -> tuple[Sets, Int[Array, "n r"]]:
         name=name,
         kind=kind,
         terminal=jnp.arange(len(name))[:, None] == claim.argmax(0),
-        centre=centre / centre.sum(1, keepdims=True),
+        centre=centre,
         conditions=jnp.einsum("nrp,nc->pc", share, alloys.conditions),
-        located=unseen | (inside & (worth > _VAGUE)[..., None]).any((0, 1)),
+        located=located,
     )
     return sets, jnp.where(inside.any(-1), inside.argmax(-1), -1)
