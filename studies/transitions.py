@@ -55,7 +55,7 @@ def score_smooth(drawn: curves.Drawn) -> list[dict]:
 
 
 def run(study: Study) -> None:
-    sizes, seeds = study.size(curves.SIZES, quick=(200,)), study.seeds(4, quick=1)
+    sizes, seeds = study.size(curves.SIZES, quick=(200,)), study.seeds(2, quick=1)
     noises = study.size(curves.NOISES, quick=("correlated",))
     families = {
         "transitions": ("plain_transition", curves.SHAPES, sizes),
