@@ -8,7 +8,8 @@ TURN = 0.2  # how far a sweep must go back, over its range, to have turned
 
 def _turns(x: np.ndarray) -> list[int]:
     """The rows at which `x` turns, and last its last row."""
-    turns, reach, start, way = [], TURN * np.ptp(x), 0, 0
+    turns: list[int] = []
+    reach, start, way = TURN * np.ptp(x), 0, 0
     while True:
         # A window that doubles finds each turn in time linear in its distance.
         size, rest = 64, x[start:]

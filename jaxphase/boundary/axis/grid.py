@@ -22,7 +22,7 @@ BEND = 0.15  # the prior odds of a wide step or kink, over what its width alone 
 CORNER = 0.02  # no kink is sought this near another boundary, whose shape it would only touch up
 SPIKE = 2.0  # a peak whose base spans fewer gaps between sites than this is a stray
 ALL_WIDTHS = np.log(np.stack([TABLE.least, TABLE.most], axis=1))
-_ROWS = Kind._make(column[ROW_KIND, None] for column in TABLE)
+_ROWS: Any = Kind._make(column[ROW_KIND, None] for column in TABLE)
 _KIND = ROW_KIND[:, None]
 _IS_JUMP = (_KIND == shapes.STEP) & (ROW_PLACE[:, None] < 0)
 

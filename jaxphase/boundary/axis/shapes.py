@@ -40,7 +40,7 @@ KINDS = (
     ),  # a kink into an exponential approach; and a slower one
     Kind(5, 0.06, 0.8, 0.03, 0.6, 9.0, 2.3, 2.0, 0.3),  # the same towards lower x
 )
-TABLE = Kind._make(np.array(column, np.float32) for column in zip(*KINDS, strict=True))
+TABLE: Any = Kind._make(np.array(column, np.float32) for column in zip(*KINDS, strict=True))
 # For each row of a scan: its kind, and its place among that kind's widths, or -1 for no width.
 ROW_KIND = np.repeat(np.arange(len(KINDS)), [kind.rows for kind in KINDS])
 ROW_PLACE = np.concatenate([np.arange(kind.rows) - (kind.sharp > 0) for kind in KINDS])
