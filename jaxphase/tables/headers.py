@@ -132,6 +132,8 @@ def parse_header(text: str) -> Header:
         return Header(text, name, unit, Kind.SERIAL)
     if (share or not unit) and (found := _as_amount(text, name, unit)):
         return found
+    if name[:6].lower() == "phase_" and name[6:] in elements():
+        return Header(text, name, unit, Kind.IN_PHASE, name[6:])
     named = _TEMPERATURE.fullmatch(name)
     is_temperature = (
         (named and not unit) or unit == "K" or (unit in units.DEGREES and (named or not text.isascii()))
@@ -209,15 +211,10 @@ def _as_amount(text: str, name: str, unit: str) -> Header | None:
     bare = _FILLER.sub("", _VARIANT.sub("", name))
     bare = re.sub(r"[(\[][ ,]*[)\]]", "", tidy(bare)).strip(" _,/:-")
     if match := re.fullmatch(r"phase[ _](.+)", bare, re.IGNORECASE):
+        # `phase_Al_sd` and `phase_count` are no amounts.
         own = parse_header(match[1])
-        # `phase_Al_sd` and `phase notes` are no amounts.
-        is_amount = own.substance or (own.kind is Kind.OTHER and bare[5] == "_" and match[1].isalnum())
-        is_amount = is_amount and not _RESULT.search(match[1])
-        return (
-            Header(text, name, unit or own.unit, Kind.IN_PHASE, own.substance or match[1])
-            if is_amount
-            else None
-        )
+        is_amount = own.substance and not _RESULT.search(match[1])
+        return Header(text, name, unit or own.unit, Kind.IN_PHASE, own.substance) if is_amount else None
     marked = False
     if match := _PREFIXED.fullmatch(bare):
         inner, by_weight = match["a"] or match["b"] or match["c"], match["prefix"] in "wW"

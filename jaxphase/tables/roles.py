@@ -76,6 +76,7 @@ def map_roles(table: Table, options: Columns, labelled: bool = True) -> Roles:
         for c in free
         if table.headers[c].kind is Kind.IN_PHASE and holds_numbers(table, c)
     }
+    in_phase |= {name: c for name in parts for c in free if table.headers[c].name == f"phase_{name}"}
     is_per_phase = bool(in_phase)
 
     temperature = _state_column(table, Kind.TEMPERATURE, named, free)

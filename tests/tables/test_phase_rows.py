@@ -118,6 +118,12 @@ def test_alloys_couples_labels_and_candidates_share_a_table(tmp_path):
     assert list(samples.unplaced) == [False, False, True, False, False]
 
 
+def test_other_columns_that_start_with_phase_are_no_compositions(tmp_path):
+    assert read(tmp_path, "Al,Mg,phases,phase_count,phase_id\n70,30,FCC+B,2,7\n99,1,FCC,1,3").phases is None
+    text = "x_PEO,x_water,phase,phase_PEO,phase_water\n0.3,0.7,top,0.1,0.9\n0.3,0.7,bottom,0.6,0.4"
+    np.testing.assert_allclose(read(tmp_path, text).phases.composition, [[0.1, 0.9], [0.6, 0.4]])
+
+
 def test_a_series_of_single_phase_alloys_is_not_one_sample(tmp_path):
     rows = [f"wafer,{x},{100 - x},{'FCC' if x < 50 else 'BCC'}" for x in range(10, 100, 10)]
     samples = read(tmp_path, "\n".join(["sample,Fe (at%),Ni (at%),phase", *rows]))
@@ -146,6 +152,7 @@ def test_a_phase_in_other_units_is_converted(tmp_path):
             "row 3.*no composition",
         ),
         ("Al,Mg,phase,phase_Al,phase_Mg\n70,30,FCC+TAU,95,5", "one phase"),
+        ("Al,Mg,phase,phase_Al,phase_Mg (g)\n70,30,FCC,95,5", "no unit of a share"),
         ("Al,Mg,T,phase\n70,30,800,L -> L+A -> A", "not one border"),
         ("Al,Mg,Phase 1,Al,Mg,Phase 2,Al,Mg\n70,30,FCC,95,5,,60,40", "no name"),
     ],

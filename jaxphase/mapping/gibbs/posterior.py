@@ -54,7 +54,8 @@ def _estimated_noise(problem: Problem, found: Misfit, noise: Array) -> Array:
     """From the median alloy, so that a few wrong ones do not count. The energies absorb a part."""
     count = freedom(problem.alloys)[1]
     usual = 0.6 * jnp.maximum(count - 2 / 3, 0.4)
-    ratio = jnp.nanmedian(jnp.where(problem.alloys.present & (count > 0), found.scatter / usual, jnp.nan))
+    telling = problem.alloys.present & (count > 0)
+    ratio = jnp.nanmedian(jnp.where(telling & (telling.sum() > 3), found.scatter / usual, jnp.nan))
     return jnp.clip(noise * jnp.sqrt(jnp.nan_to_num(ratio)), problem.system.prior.noise, MOST_NOISE)
 
 
