@@ -57,7 +57,7 @@ def score_smooth(drawn: curves.Drawn) -> list[dict]:
 def run(study: Study) -> None:
     sizes, seeds = study.size(curves.SIZES, quick=(200,)), study.seeds(2, quick=1)
     noises = study.size(curves.NOISES, quick=("correlated",))
-    families = {
+    families: dict[str, tuple[str, dict, tuple[int, ...]]] = {
         "transitions": ("plain_transition", curves.SHAPES, sizes),
         "transitions kept aside": ("plain_transition", curves.KEPT_ASIDE, sizes),
         "smooth": ("smooth_curve", curves.SMOOTH, sizes),

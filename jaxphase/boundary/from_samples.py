@@ -145,7 +145,8 @@ class PropertyModel:
                 for one in self.partition.interfaces
             )
             if not (ends[0] <= centre <= ends[1] or is_met):
-                found.append((self.inputs.columns[j], *self.to_value(j, np.array([centre, *ends])).tolist()))
+                guess, low, high = self.to_value(j, np.array([centre, *ends])).tolist()
+                found.append((self.inputs.columns[j], guess, low, high))
         return found
 
     def state(self, interface: Interface) -> Boundary:

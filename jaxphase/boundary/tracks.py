@@ -33,7 +33,7 @@ def follow(curves: Sequence[Sequence[Boundary]], places: np.ndarray) -> list[tup
                 abs(one.location - last[track].location) / span + OTHER_KIND * (one.kind != last[track].kind)
                 for one, track in zip(curves[own], chosen, strict=True)
             )
-            for chosen in combinations(sorted(last), sizes[own])
+            for chosen in combinations(sorted(last), len(curves[own]))
         }
         tracks[own] = min(costs, key=costs.__getitem__)
         seen[own] = last | dict(zip(tracks[own], curves[own], strict=True))
