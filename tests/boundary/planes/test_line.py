@@ -33,7 +33,7 @@ def test_it_is_the_search_of_fit_boundaries(slices):
         fit = fit_boundaries(
             table.assign(y=slices.y[i, :28].astype(float)), "a,b", "y", range=["a=0:1", "b=0:1"]
         )
-        root = fit.model.interfaces[0]
+        root = fit.model.partition.interfaces[0]
         assert logit(min(found.probability[i], 1 - 1e-9)) == pytest.approx(
             logit(min(root.probability, 1 - 1e-9)), abs=1e-3
         )
