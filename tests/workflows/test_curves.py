@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from jaxphase import InputError, find_boundary, fit_boundaries, map_phases
+from jaxphase import InputError, find_boundary, fit_boundaries
+from jaxphase.tables import Columns, read_campaign
 from studies import transitions
 
 CASES = Path(__file__).parents[1] / "cases" / "curves"
@@ -116,7 +117,8 @@ def test_by_writes_border_points_that_map_reads(alloys, tmp_path):
         "FCC+Liquid -> Liquid"
     ]
     assert len(pd.read_csv(tmp_path / "transitions.csv")) == 7
-    assert len(map_phases(tmp_path / "borders.csv").next)
+    samples, _ = read_campaign(tmp_path / "borders.csv", None, Columns())
+    assert samples.measured.sum() == 7 and "T (°C)_sd" not in samples.axes.columns
 
 
 def test_fields_are_numbered_by_default_and_a_short_curve_is_left_out(alloys):
