@@ -1,7 +1,7 @@
 """One round of a lab's campaign: the sample record in, a map and the next batch out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import jax
 import jax.numpy as jnp
@@ -38,6 +38,9 @@ class FieldMap:
     settled: bool  # more experiments will add little
     doubt: np.ndarray  # (n,) chance that each measurement's label is wrong
     notes: tuple[str, ...]
+    _: KW_ONLY
+    rival: np.ndarray | None = None  # (m,) label of the next likeliest field
+    rival_probability: np.ndarray | None = None
 
 
 def map_samples(
@@ -98,6 +101,10 @@ def map_samples(
         drawn = np.union1d(drawn, best)
         fields += [vocabulary.name(found["members"][row]) for row in drawn[len(fields) :]]
         field = np.searchsorted(drawn, best)
+    rivals, second = np.unique(found["rival"][back], return_inverse=True)
+    named = [
+        fields[k] if k < len(vocabulary.fields) else vocabulary.name(found["members"][k]) for k in rivals
+    ]
     return FieldMap(
         fields=tuple(fields),
         inferred=~np.isin(drawn, buffer.field),
@@ -110,6 +117,8 @@ def map_samples(
         doubt=found["doubt"][np.argsort(rows)][:own].astype(float),
         notes=("The map uses which phases each sample has, and not their amounts or compositions.",)
         * bool(samples.phases),
+        rival=np.array(named, object)[second],
+        rival_probability=found["rival_probability"][back].astype(float),
     )
 
 
@@ -129,8 +138,12 @@ def _round(
     picks, belief = ask(
         jax.random.key(seed), measured, learner, diagram, allowed, pending=pending, groups=groups
     )
+    best = belief.probability.argmax(0)
+    others = jnp.where(jnp.arange(len(belief.probability))[:, None] == best, 0, belief.probability)
     return {
-        "field": belief.probability.argmax(0),
+        "field": best,
+        "rival": others.argmax(0),
+        "rival_probability": jnp.clip(others.max(0), 0, 1),
         "probability": jnp.clip(belief.probability.max(0), 0, 1),
         "uncertainty": jnp.clip(margin(belief.probability.T), 0, 1),
         "members": belief.members,

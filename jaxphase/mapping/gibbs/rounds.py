@@ -139,7 +139,16 @@ def map_energies(
         fitted,
         seen[:count],
         *fitted.listed(belief.equilibria),
+        rival=encoded.labels(fitted.names(_rival_sets(belief))),
+        rival_probability=np.maximum(belief.uncertainty + belief.probability - 1, 0).astype(float),
     )
+
+
+def _rival_sets(belief: Belief) -> np.ndarray:
+    """At each point, the phases of the field that most draws give in place of the map's."""
+    field = np.asarray(belief.field)
+    votes = np.array([(field[1:] == own).sum(0) * (own != field[0]) for own in field])
+    return np.asarray(belief.equilibria.set)[votes.argmax(0), np.arange(field.shape[1])]
 
 
 def _inferred(fields: np.ndarray, seen: np.ndarray) -> np.ndarray:
