@@ -50,6 +50,8 @@ def command(
     min_leaf: Annotated[int, typer.Option(help="With --method: the fewest measurements in a leaf.")] = 5,
     depth: Annotated[int, typer.Option(help="With --method: the most levels of splits.")] = 3,
     formats: common.Formats = None,
+    style: common.Style = None,
+    width: common.Width = None,
     seed: common.Seed = 0,
 ) -> None:
     """Find where a property jumps or kinks, and propose the next experiments."""

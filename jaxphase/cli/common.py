@@ -13,6 +13,8 @@ import typer
 lazy from rich.console import Console
 lazy from rich.progress import Progress, TimeElapsedColumn
 
+lazy from jaxphase.report.look import Look
+
 
 class Format(StrEnum):
     png = "png"
@@ -29,7 +31,32 @@ Seed = Annotated[
 Batch = Annotated[int, typer.Option(help="How many experiments to propose.")]
 Formats = Annotated[
     list[Format] | None,
-    typer.Option("--format", help="Also save the figures in this format. May be repeated."),
+    typer.Option(
+        "--format", help="Also save the figures in this format. May be repeated.", rich_help_panel="Figures"
+    ),
+]
+Zoom = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COL[=LOW:HIGH]",
+        help="Draw only a component's corner, or this range. May be repeated.",
+        rich_help_panel="Figures",
+    ),
+]
+Style = Annotated[
+    str | None, typer.Option(metavar="colour|bw", help="bw is black and white.", rich_help_panel="Figures")
+]
+Width = Annotated[
+    str | None,
+    typer.Option(
+        metavar="single|double|MM", help="A journal's column width, at 600 dpi.", rich_help_panel="Figures"
+    ),
+]
+SecondAxis = Annotated[
+    str | None,
+    typer.Option(
+        metavar="wt%|at%", help="Add a scale of compositions in this unit.", rich_help_panel="Figures"
+    ),
 ]
 Components = Annotated[
     str | None,
@@ -104,9 +131,12 @@ def run(description: str, load: Callable[[], Callable[..., Any]], options: dict[
     `load` gives the workflow. Importing it takes a while, so that happens under the progress bar.
     """
     with progress(description) as update:
+        look = {name: options.get(name) for name in ("zoom", "style", "width", "second_axis")}
+        # A mistyped option is refused before the work, and not after it.
+        Look.read(**look)
         workflow, given = load(), options | {"progress": update}
         result = workflow(**{name: given[name] for name in inspect.signature(workflow).parameters})
-        written = result.save(options["out"], formats=options["formats"] or ())
+        written = result.save(options["out"], formats=options["formats"] or (), **look)
     for path in written:
         if "-edited-" in path.name:
             name = path.name.partition("-edited-")[0] + path.suffix

@@ -34,6 +34,10 @@ def command(
         int | None, typer.Option(help="How many processes to use, if not one per core.")
     ] = None,
     formats: common.Formats = None,
+    zoom: common.Zoom = None,
+    style: common.Style = None,
+    width: common.Width = None,
+    second_axis: common.SecondAxis = None,
     seed: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Calculate phases and chemical potentials on a grid, from a database."""

@@ -23,6 +23,10 @@ def command(
     percentile: Annotated[float | None, typer.Option(help="Fix sobel's threshold, such as 90.")] = None,
     components: common.Components = None,
     formats: common.Formats = None,
+    zoom: common.Zoom = None,
+    style: common.Style = None,
+    width: common.Width = None,
+    second_axis: common.SecondAxis = None,
     seed: Annotated[int, typer.Option(hidden=True)] = 0,
 ) -> None:
     """Find the phase fields of a calculated grid from its chemical potentials alone."""

@@ -48,6 +48,10 @@ def command(
         bool, typer.Option("--espei", help="Also write the samples for ESPEI, in espei/.")
     ] = False,
     formats: common.Formats = None,
+    zoom: common.Zoom = None,
+    style: common.Style = None,
+    width: common.Width = None,
+    second_axis: common.SecondAxis = None,
     seed: common.Seed = 0,
 ) -> None:
     """Map a phase diagram from a table, and propose the next experiments."""

@@ -41,6 +41,10 @@ def command(
     restore: common.Restore = None,
     animation: Annotated[bool, typer.Option(help="Write campaign.gif.")] = True,
     formats: common.Formats = None,
+    zoom: common.Zoom = None,
+    style: common.Style = None,
+    width: common.Width = None,
+    second_axis: common.SecondAxis = None,
     seed: common.Seed = 0,
 ) -> None:
     """Try a campaign on a known diagram, to see how many experiments it needs."""

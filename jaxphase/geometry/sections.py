@@ -12,14 +12,24 @@ lazy from matplotlib.tri import Triangulation
 
 from jaxphase.geometry.space import Space
 
-MAX_SECTIONS = 6
-# A border is refined to this share of the diagram, unless that takes more than so many points.
-FINEST, MAX_REFINED = 0.002, 40_000
+# In a figure, and on the page's slider, whose slices include those.
+MAX_SECTIONS, MOST_SLICES = 6, 11
+MAX_REFINED = 12_000
 # An equilateral triangle of height 1: top, left, right.
 CORNERS = np.array([[0.0, 1.0], [-(3**-0.5), 0.0], [3**-0.5, 0.0]])
 
 
-@dataclass(frozen=True)
+def shares(flat: np.ndarray) -> np.ndarray:
+    """(rows, 3) fractions of the three corners at flat positions."""
+    return np.column_stack([flat, np.ones(len(flat))]) @ np.linalg.inv(np.column_stack([CORNERS, np.ones(3)]))
+
+
+def triangle(least: np.ndarray) -> np.ndarray:
+    """The flat corners of the part of the triangle in which each fraction is at least so much."""
+    return (least + (1 - least.sum()) * np.eye(3)) @ CORNERS
+
+
+@dataclass(frozen=True, eq=False)
 class Section:
     """The points on one plane. Three `free` columns make a ternary, two a rectangle and one a strip."""
 
@@ -38,7 +48,46 @@ class Section:
     @cached_property
     def _extent(self) -> np.ndarray:
         warped = self.space.warp(self.points)[:, self.free]
-        return np.stack([warped.min(0), warped.max(0)])
+        extent = np.stack([warped.min(0), warped.max(0)])
+        for (low, high), column, own in zip(extent.T.copy(), self.free, extent.T, strict=True):
+            # A grid that stops a step short of a pure component is drawn up to it.
+            if column < len(self.space.components) and self.space.shift(column) is None:
+                near = 0.026 * (high - low)
+                own[:] = 0 if low < near else low, 1 if 1 - high < near else high
+            own[1] += own[1] == own[0]
+        return extent
+
+    @cached_property
+    def outline(self) -> np.ndarray:
+        """The flat corners of the frame: top, left and right of a triangle, or those of the unit square."""
+        if len(self.free) < 3:
+            return np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]])
+        # Dilute alloys fill only a corner of the triangle.
+        least = shares(self.flat(self.points)).min(0)
+        return triangle(least if 0.15 < least.sum() < 1 - 1e-9 else np.zeros(3))
+
+    @cached_property
+    def _plane(self) -> np.ndarray:
+        some = self.points[:: 1 + len(self.points) // 2000]
+        flat, warped = self.flat(some), self.space.warp(some)
+        slopes = np.linalg.lstsq(flat - flat.mean(0), warped - warped.mean(0), rcond=1e-9)[0]
+        return np.vstack([slopes, warped.mean(0) - flat.mean(0) @ slopes])
+
+    def at(self, flat: np.ndarray, clip: bool = True) -> np.ndarray:
+        """The points at these flat positions: the inverse of `flat`. With `clip`, fractions stay in 0 to 1."""
+        warped, parts = flat @ self._plane[:2] + self._plane[2], len(self.space.components)
+        if len(self.free) == 3:
+            warped[:, self.free] = shares(flat) * self.points[:, self.free].sum(1).mean()
+        else:
+            low, high = self._extent
+            warped[:, self.free] = low + flat[:, : len(self.free)] * (high - low)
+        points = self.space.unwarp(warped)
+        if (kept := self.space.free_columns(self.points)) is not None:
+            (main,) = set(range(parts)) - set(kept)
+            points[:, main] += 1 - points[:, :parts].sum(1)
+        if clip:
+            points[:, :parts] = points[:, :parts].round(12).clip(0, 1)
+        return points
 
     def flat(self, points: np.ndarray) -> np.ndarray:
         """(rows, 2) positions on the plane: in the triangle `CORNERS`, or in the unit square."""
@@ -46,7 +95,7 @@ class Section:
         if len(self.free) == 3:
             return free / np.maximum(free.sum(1, keepdims=True), 1e-12) @ CORNERS
         own = self._extent
-        scaled = (free - own.min(0)) / np.maximum(np.ptp(own, axis=0), 1e-300)
+        scaled = (free - own.min(0)) / np.ptp(own, axis=0)
         return scaled if len(self.free) == 2 else np.column_stack([scaled, np.full(len(free), 0.5)])
 
     @cached_property
@@ -74,8 +123,8 @@ class Section:
         )
 
 
-def cut(space: Space, points: np.ndarray) -> list[Section]:
-    """One section if the points lie on a plane, and else up to `MAX_SECTIONS` well-spread ones."""
+def cut(space: Space, points: np.ndarray, most: int = MAX_SECTIONS) -> list[Section]:
+    """One section if the points lie on a plane, and else a few well-spread ones: `most` along one axis."""
     warped, kept = space.warp(points), space.free_columns(points)
     free, fixed = (
         _choose_plane(space, warped)
@@ -95,7 +144,7 @@ def cut(space: Space, points: np.ndarray) -> list[Section]:
         keys, group, sizes = np.unique(slabs, axis=0, return_inverse=True, return_counts=True)
     full = np.flatnonzero(sizes >= 0.1 * sizes.max())
     if len(fixed) == 1:
-        chosen = list(full[np.linspace(0, len(full) - 1, MAX_SECTIONS).round().astype(int)])
+        chosen = list(full[np.linspace(0, len(full) - 1, most).round().astype(int)])
     else:
         chosen = [sizes.argmax()]
         for _ in range(MAX_SECTIONS - 1):
@@ -106,29 +155,25 @@ def cut(space: Space, points: np.ndarray) -> list[Section]:
 
 
 def refine(
-    sections: list[Section], label: Callable[[np.ndarray], np.ndarray]
-) -> tuple[list[Section], np.ndarray]:
-    """The sections with more points wherever neighbours differ in their `label`, and every point's label."""
-    refined, labels = [], []
-    finest = FINEST * (1 if len(sections) == 1 else 2)
-    for section in sections:
-        own = label(section.points)
-        while len(section.points) < MAX_REFINED:
-            nodes, flat, triangles = section.mesh
-            edges = np.sort(triangles[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2))
-            codes = pd.factorize(own)[0][nodes]
-            edges = np.unique(edges[codes[edges[:, 0]] != codes[edges[:, 1]]], axis=0)
-            step = np.abs(flat[edges[:, 0]] - flat[edges[:, 1]])[:, : len(section.free)]
-            if not len(edges := edges[np.linalg.norm(step, axis=1) > finest]):
-                break
-            middles = section.space.unwarp(section.space.warp(section.points[nodes[edges]]).mean(1))
-            section, own = (
-                replace(section, points=np.vstack([section.points, middles])),
-                np.append(own, label(middles)),
-            )
-        refined.append(replace(section, rows=sum(map(len, labels)) + np.arange(len(own))))
-        labels.append(own)
-    return refined, np.concatenate(labels)
+    section: Section, label: Callable[[np.ndarray], np.ndarray], finest: float
+) -> tuple[Section, np.ndarray]:
+    """The section with more points wherever neighbours differ in their `label`, and every point's label.
+
+    It stops when such neighbours are within `finest` of each other, as a share of the diagram.
+    """
+    own = label(section.points)
+    while len(section.points) < MAX_REFINED:
+        nodes, flat, triangles = section.mesh
+        edges = np.sort(triangles[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2))
+        codes = pd.factorize(own)[0][nodes]
+        edges = np.unique(edges[codes[edges[:, 0]] != codes[edges[:, 1]]], axis=0)
+        step = np.abs(flat[edges[:, 0]] - flat[edges[:, 1]])[:, : len(section.free)]
+        if not len(edges := edges[np.linalg.norm(step, axis=1) > finest * np.ptp(section.outline[:, 1])]):
+            break
+        middles = section.space.unwarp(section.space.warp(section.points[nodes[edges]]).mean(1))
+        section = replace(section, points=np.vstack([section.points, middles]))
+        own = np.append(own, label(middles))
+    return replace(section, rows=np.arange(len(own))), own
 
 
 def nearest_section(sections: list[Section], points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -187,6 +232,14 @@ def trace(
         i, j = vertex
         return places[i] + (places[j] - places[i]) * depth[i] / (depth[i] + depth[j])
 
+    return [
+        (low, high, section.space.unwarp(np.array([place(vertex) for vertex in path])))
+        for low, high, path in crossings(triangles, label)
+    ]
+
+
+def crossings(triangles: np.ndarray, label: np.ndarray) -> list[tuple[int, int, list[tuple[int, ...]]]]:
+    """Each boundary's two labels, and the edges that it crosses. At a junction it ends in a triangle."""
     corners = label[triangles]
     links: dict[tuple[int, int], dict[Any, list]] = defaultdict(lambda: defaultdict(list))
     for a, b, c in np.sort(triangles[(corners != corners[:, :1]).any(1)]).tolist():
@@ -205,5 +258,5 @@ def trace(
                 path.append(neighbours[path[-1]].pop())
                 neighbours[path[-1]].remove(path[-2])
             if len(path) > 1:
-                lines.append((low, high, section.space.unwarp(np.array([place(vertex) for vertex in path]))))
+                lines.append((low, high, path))
     return lines

@@ -6,7 +6,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from jaxphase.report.style import BLUE, GREY, RED, new_figure, render
+from jaxphase.report.look import Look
+from jaxphase.report.style import BLUE, GREY, INK, RED, new_figure, render
 
 
 def animate(figures: list[Figure]) -> bytes:
@@ -22,23 +23,24 @@ def animate(figures: list[Figure]) -> bytes:
     return content.getvalue()
 
 
-def draw_scores(curve: pd.DataFrame) -> Figure:
+def draw_scores(curve: pd.DataFrame, look: Look) -> Figure:
     """`curve` has a row for each seed and round."""
-    figure = new_figure(6.4, 4)
-    ax = figure.add_subplot()
+    ax = look.ax or new_figure(look.width, 0.8 + 0.48 * look.width).add_subplot()
+    figure = ax.get_figure(root=True)
     rounds = curve.groupby("labels")
     for column, name, colour, dashes in (
         ("macro_f1", "macro-F1", BLUE, "-"),
         ("accuracy", "share of the map that is right", RED, "--"),
         ("expected_accuracy", "share expected, without the truth", GREY, ":"),
     ):
-        scores = rounds[column]
+        scores, colour = rounds[column], INK if look.is_black else colour
         ax.plot(scores.median(), dashes, color=colour, label=name, marker="o", markersize=2.5)
         ax.fill_between(scores.min().index, scores.min(), scores.max(), color=colour, alpha=0.12, linewidth=0)
     ax.set(xlabel="Labels", ylabel="Score", ylim=(None, 1.005))
     ax.locator_params(axis="x", integer=True)
     ax.grid(alpha=0.25)
-    ax.legend(loc="lower right")
+    ax.legend(loc="lower right", fontsize=look.size)
     spread = " Lines are medians, and bands span all campaigns." * (curve["seed"].nunique() > 1)
-    figure.set_label(f"Scores against the known diagram, as labels are added.{spread}")
+    if look.ax is None:
+        figure.set_label(f"Scores against the known diagram, as labels are added.{spread}")
     return figure

@@ -9,12 +9,18 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
+from jaxphase.report.typeset import printable
+
 # Okabe and Ito's colours, for lines and markers.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 INK, GREY = "#222222", "#888888"
-# Paul Tol's light scheme, for areas that carry black text.
-FILLS = ("#77AADD", "#EEDD88", "#EE8866", "#99DDFF", "#44BB99", "#FFAABB", "#BBCC33", "#DDDDDD")
+# Paul Tol's light scheme, thinned with white, for areas that carry black text and marks.
+FILLS = ("#A7C8E9", "#F4E9B2", "#F4B29C", "#C6ECFF", "#85D3BD", "#FFC8D3", "#D3DE7A", "#D4D4D4")
+# Three-phase fields, and where the map is unsure.
+PALE, BAND = "#F2F0EA", "#E69F00"
 DPI = 150
+# Of a figure that is drawn to a given width, for print.
+PRINT_DPI = 600
 
 # For labels that the default font cannot show.
 _EAST_ASIAN = {"Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei", "Malgun Gothic"}
@@ -27,6 +33,8 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "hatch.linewidth": 0.5,
     "text.usetex": False,
+    # Names then take just the room that was measured for them, at any resolution.
+    "text.hinting": "no_hinting",
     # Text stays editable, and the same figure gives the same file.
     "pdf.fonttype": 42,
     "svg.fonttype": "none",
@@ -61,8 +69,7 @@ def new_figure(
 
 def plain(text: object, limit: int = 60) -> str:
     """A user's text made safe for a figure: printable, of bounded length, and never read as TeX."""
-    shown = "".join(c if c.isprintable() else " " for c in str(text))
-    return (shown if len(shown) <= limit else shown[: limit - 1] + "…").replace("$", r"\$")
+    return printable(text, limit).replace("$", r"\$")
 
 
 @styled()

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
 from jaxphase.boundary.from_samples import Boundary, PropertyModel
 from jaxphase.errors import InputError
-from jaxphase.results.base import Result, reading_tables
+from jaxphase.results.base import Drawing, Result, reading_tables
 from jaxphase.results.predictions import predict
 from jaxphase.samples.candidates import Candidates
 from jaxphase.samples.reading import listing
@@ -140,9 +139,9 @@ class BoundaryFit(Result):
     def _stray_rows(self) -> np.ndarray:
         return self.samples.row_names[self.samples.measured][self.strays]
 
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, Drawing]:
         above = plan(self.model, self.x, self._proposed) if len(self.model.inputs.columns) > 1 else None
-        return {"boundary": draw_boundaries(profile(self.model, self.y, self._proposed), above)}
+        return {"boundary": lambda look: draw_boundaries(profile(self.model, self.y, self._proposed), above)}
 
     def lines(self) -> list[str]:
         first, partition = self.boundaries[0], self.model.partition

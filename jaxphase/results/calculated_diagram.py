@@ -1,20 +1,24 @@
 """The result of `equilibrium`."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
 from jaxphase.calphad import UNRESOLVED
 from jaxphase.calphad.diagram import Calculation
+from jaxphase.calphad.points import equilibrate
 from jaxphase.calphad.surface import PRESSURE
-from jaxphase.results.base import Result, count
+from jaxphase.geometry.sections import MOST_SLICES, Section, cut
+from jaxphase.results.base import Drawing, Result, count
 from jaxphase.results.equilibria import equilibria_table
 from jaxphase.samples.axes import Axes
+from jaxphase.samples.record import PhaseEvidence
 lazy from jaxphase.report.diagram import draw_fields
+lazy from jaxphase.report.scene import Diagram, Readout, Sheet
+lazy from jaxphase.report.sheets import from_labels, from_ties, holds_ties, simplices
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -101,14 +105,41 @@ class CalculatedDiagram(Result):
     def shown(self) -> dict[str, pd.DataFrame]:
         return {"Fields": self.grid["phases"].value_counts().rename("points").reset_index()}
 
-    def figures(self) -> dict[str, Figure]:
-        space, points = self.calculation.samples.axes.space, self.calculation.samples.points
-        parts = len(space.components)
-        # A binary is drawn along its first component.
-        columns = [*([1, 0] if parts == 2 else range(parts)), *[parts] * ("T" in self.grid)]
-        index, names = pd.factorize(self.grid["phases"], sort=True)
-        figure = draw_fields(
-            Axes.of(space.take(columns)), points[:, columns], index, list(names), title=self.heading
+    def figures(self) -> dict[str, Drawing]:
+        return {"grid": partial(draw_fields, self._diagram)}
+
+    def diagram(self) -> Diagram:
+        return self._diagram
+
+    @cached_property
+    def _diagram(self) -> Diagram:
+        samples, system = self.calculation.samples, self.calculation.system
+        parts = samples.axes.parts
+        # A binary is drawn along its second element.
+        order = [1, 0] if parts == 2 else list(range(parts))
+        columns = order + [parts] * ("T" in self.grid)
+        space, points = samples.axes.space.take(columns), samples.points[:, columns]
+        axes = replace(Axes.of(space), units=("at%",) * parts + ("K",) * ("T" in self.grid))
+        assert samples.phases is not None
+        phases = samples.phases._replace(composition=samples.phases.composition[:, order])
+        index, labels = pd.factorize(samples.labels, sort=True)
+        names = list(labels)
+
+        def solve(at: np.ndarray) -> tuple[np.ndarray, PhaseEvidence]:
+            found = equilibrate(system, at[:, order], at[:, -1], workers=1)
+            return found.labels, found.phases._replace(composition=found.phases.composition[:, order])
+
+        def build(section: Section) -> Sheet:
+            own = phases.of(np.isin(np.arange(len(points)), section.rows))
+            if holds_ties(section) and len(own.sample):
+                return from_ties(axes, section, simplices(section, section.points, own), solve, names)
+            return from_labels(axes, section, index, names)
+
+        return Diagram(
+            axes,
+            cut(space, points, MOST_SLICES),
+            build,
+            Readout(points, names, index, phases=phases),
+            title=self.heading,
+            caption=f"The stable phases according to {system.database.name}.",
         )
-        figure.set_label(f"The stable phases according to {self.calculation.system.database.name}.")
-        return {"grid": figure}

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
-from jaxphase.results.base import Result
+from jaxphase.results.base import Drawing, Result
 from jaxphase.results.phase_map import PhaseMap
+lazy from jaxphase.report.page import Listing
+lazy from jaxphase.report.scene import Diagram
 
 LAB_TABLE = "ag-au-ge-lab.csv"
 PROPERTY_TABLE = "simulated-magnetisation.csv"
@@ -39,8 +40,14 @@ class Demo(Result):
             "seed": self.phases.seed,
         }
 
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, Drawing]:
         return self.phases.figures() | self.boundary.figures()
+
+    def diagram(self) -> Diagram | None:
+        return self.phases.diagram()
+
+    def listings(self) -> dict[str, Listing]:
+        return {f"Ag-Au-Ge: {heading}": own for heading, own in self.phases.listings().items()}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         fitted = self.boundary.tables()

@@ -1,17 +1,19 @@
 """The result of `label_regions`."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
-from jaxphase.geometry.sections import cut
+from jaxphase.geometry.sections import MOST_SLICES, cut
 from jaxphase.labelling.segment import Channel
-from jaxphase.results.base import Result, count, reading_tables
+from jaxphase.results.base import Drawing, Result, count, reading_tables
 from jaxphase.samples.record import Samples
 lazy from jaxphase.report.diagram import draw_fields, draw_values
+lazy from jaxphase.report.scene import Diagram, Readout
+lazy from jaxphase.report.sheets import from_labels
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,31 +70,40 @@ class LabelledGrid(Result):
     def shown(self) -> dict[str, pd.DataFrame]:
         return {"Regions": self.overview} | reading_tables(self.samples)
 
-    def figures(self) -> dict[str, Figure]:
-        axes, points = self.samples.axes, self.samples.points
-        sections = cut(axes.space, points)
-        overview = self.overview
-        counts = overview["phase_count"].fillna(0) if "phase_count" in overview else np.zeros(len(overview))
-        names = [f"{i} ({count(int(n), 'phase')})" if n else str(i) for i, n in enumerate(counts, 1)]
+    def diagram(self) -> Diagram:
+        return self._diagram
+
+    @cached_property
+    def _diagram(self) -> Diagram:
+        axes, points, overview = self.samples.axes, self.samples.points, self.overview
+        found = overview["phase_count"].fillna(0) if "phase_count" in overview else np.zeros(len(overview))
+        counts = [int(n) for n in found]
+        names = [f"{i} ({count(n, 'phase')})" if n else str(i) for i, n in enumerate(counts, 1)]
         index = self.regions["region"].to_numpy() - 1
-        drawn = {"regions": draw_fields(axes, points, index, names, sections=sections)}
-        drawn["regions"].set_label("The regions, found without reading any phase.")
+        return Diagram(
+            axes,
+            cut(axes.space, points, MOST_SLICES),
+            lambda section: from_labels(axes, section, index, names, counts),
+            Readout(points, names, index),
+            caption="The regions, found without reading any phase.",
+            counts={name: n for name, n in zip(names, counts, strict=True) if n},
+        )
+
+    def _boundary_set(self, inside: np.ndarray, caption: str) -> Diagram:
+        axes, points, index = self.samples.axes, self.samples.points, np.where(inside, 0, -1)
+        build = partial(from_labels, axes, field=index, names=["boundary"])
+        readout = Readout(points, ["boundary"], index)
+        return Diagram(axes, self._diagram.sections, build, readout, caption=caption, counts={})
+
+    def figures(self) -> dict[str, Drawing]:
+        drawn: dict[str, Drawing] = {"regions": partial(draw_fields, self._diagram)}
         for number, channel in enumerate(self.channels, 1):
             low, high = np.quantile(channel.values, [0.02, 0.98])
-            drawn[f"channel-{number}"] = figure = draw_values(
-                axes,
-                points,
-                channel.values,
-                channel.name,
-                limits=(low, high),
-                index=channel.boundary.astype(int),
-                sections=sections,
-            )
-            figure.set_label(f"Channel {channel.name}. Lines enclose its boundary set.")
+            caption = f"Channel {channel.name}. Lines enclose its boundary set."
+            own = self._boundary_set(channel.boundary, caption)
+            drawn[f"channel-{number}"] = partial(draw_values, own, channel.values, channel.name, (low, high))
         if self.channels:
             union = np.any([channel.boundary for channel in self.channels], 0)
-            drawn["union"] = draw_fields(
-                axes, points, np.where(union, 0, -1), ["boundary"], sections=sections
-            )
-            drawn["union"].set_label(f"The union of the boundary sets, at percentile {self.percentile:g}.")
+            caption = f"The union of the boundary sets, at percentile {self.percentile:g}."
+            drawn["union"] = partial(draw_fields, self._boundary_set(union, caption))
         return drawn

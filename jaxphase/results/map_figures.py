@@ -1,154 +1,185 @@
 """What the figures of a phase map show."""
 
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from jaxphase.geometry.sections import Section, cut, refine
+from jaxphase.geometry.sections import MOST_SLICES, Section, cut
 from jaxphase.mapping.gibbs.fitted import Fitted
 from jaxphase.mapping.gibbs.rounds import EnergyMap
 from jaxphase.report.diagram import draw_fields, draw_values
-from jaxphase.report.marks import Marks
-from jaxphase.report.style import new_figure, plain
+from jaxphase.report.look import Look
+from jaxphase.report.marks import SOURCES, by_phase_count
+from jaxphase.report.scene import Diagram, Group, Reaction, Readout, Sheet
+from jaxphase.report.sheets import from_model, is_binary, label_diagram, reaction, unsure
+from jaxphase.report.style import new_figure
+from jaxphase.results.base import Drawing
 from jaxphase.samples.grid import build_grid
+from jaxphase.samples.labels import are_phase_sets, phases_of
 from jaxphase.samples.limits import Limits
-from jaxphase.samples.record import FAILED, MEASURED, PENDING, PhaseEvidence, Samples
+from jaxphase.samples.record import FAILED, PENDING, PhaseEvidence, Samples
 
 if TYPE_CHECKING:
     from jaxphase.results.phase_map import PhaseMap
 
 # Fewer candidates than this do not fill a diagram.
 DENSE = 400
-# Calculated tie-lines are drawn this far apart, as a share of the diagram.
-TIE_SPACING = 0.03
 
 
-def _loops(points: np.ndarray, phases: PhaseEvidence | None) -> list[np.ndarray]:
-    """The tie-line or the closed triangle of each point whose phases' compositions are known."""
+def loops(points: np.ndarray, phases: PhaseEvidence | None) -> dict[int, np.ndarray]:
+    """By sample: its tie-line or its closed triangle, as far as its phases' compositions are known."""
     if phases is None:
-        return []
+        return {}
     known = ~np.isnan(phases.composition).any(1)
     ends, owner = points[phases.sample[known]], phases.sample[known]
     ends[:, : phases.composition.shape[1]] = phases.composition[known]
-    groups = pd.Series(owner).groupby(owner).indices.values()
-    return [ends[[*rows, *rows[: len(rows) > 2]]] for rows in groups if len(rows) > 1]
+    groups = pd.Series(owner).groupby(owner).indices
+    return {int(k): ends[[*rows, *rows[: len(rows) > 2]]] for k, rows in groups.items() if len(rows) > 1}
 
 
-def _spaced(fitted: Fitted, section: Section) -> list[np.ndarray]:
-    """Some of a ternary section's tie-lines, evenly apart."""
-    if len(section.free) != 3 or len(fitted.coordinates.parts) != 3:
-        return []
-    points = section.points[:: 1 + len(section.points) // 2500]
-    lines = [line for line in _loops(points, fitted.at(points)[1]) if len(line) == 2]
-    ends = np.reshape(lines, (len(lines), -1))
-    chosen, free = [], np.ones(len(lines), bool)
-    while free.any():
-        chosen.append(best := int(free.argmax()))
-        free &= np.abs(ends - ends[best]).max(1) > TIE_SPACING
-    return [lines[i] for i in chosen]
-
-
-def _calculated(fitted: Fitted, sections: list[Section]) -> tuple[list[Section], np.ndarray, dict[str, list]]:
-    """Sections that are fine along every border, the label of each of their points, and lines to add."""
-    ties = [line for section in sections for line in _spaced(fitted, section)]
-    sections, labels = refine(sections, lambda points: fitted.at(points)[0])
-    axes, reactions = fitted.coordinates.axes, []
-    for own in fitted.invariants if fitted.is_binary else ():
-        line = fitted.points[[0] * len(own.phases)]
-        line[:, : axes.parts], line[:, axes.index("T")] = (
-            own.composition.value,
-            own.kelvin and own.kelvin.value,
-        )
-        reactions.append(line)
-    return sections, labels, {"tie-line": ties, "invariant": reactions}
-
-
-def _made(samples: Samples) -> np.ndarray:
+def _is_placed(samples: Samples) -> np.ndarray:
     """Which samples are measured alloys of a known composition."""
     return samples.measured if samples.unplaced is None else samples.measured & ~samples.unplaced
 
 
-def map_figures(result: PhaseMap) -> dict[str, Figure]:
-    samples, pool, fitted, axes = result.samples, result.candidates, result.fitted, result.samples.axes
-    if not len(pool.points):
-        empty = new_figure(4, 1)
-        empty.text(0.5, 0.5, "There are no candidates to map.", ha="center")
-        return {"map": empty, "uncertainty": empty}
+def _published(number: int, samples: Samples) -> Group:
+    """One source: its alloys, and the ends of its tie-lines."""
+    ties = loops(samples.points, samples.phases)
+    alone = samples.measured & (_is_placed(samples) | ~np.isin(np.arange(len(samples)), list(ties)))
+    title = Path(samples.reading.table or "published").name.partition(".")[0]
+    points = np.vstack([samples.points[alone], *ties.values()])
+    return Group(f"published {number % SOURCES}", title, points, list(ties.values()))
 
-    measured, made = samples.at(MEASURED), _made(samples)[samples.measured]
-    points = {
-        "published": np.vstack([measured[:0], *(own.points[_made(own)] for own in samples.published)]),
-        "measured": measured[made],
-        PENDING: samples.at(PENDING),
-        FAILED: samples.at(FAILED),
-        "worth repeating": measured[result.doubtful],
-        "next": pool.points[fitted.next],
-    }
-    points = {kind: group for kind, group in points.items() if len(group)}
-    lines = {
-        "published tie-line": [line for own in samples.published for line in _loops(own.points, own.phases)],
-        "measured tie-line": _loops(samples.points, samples.phases),
-    }
-    common: dict[str, Any] = {"uncertainty": fitted.uncertainty, "sections": result.sections}
-    seen = pd.Index(fitted.fields).get_indexer(result.labels[made])
-    if isinstance(fitted, EnergyMap):
-        sections = result.sections
-        if len(pool.points) < DENSE:
-            sections = cut(axes.space, build_grid(axes, fitted.fitted.points, Limits({}, {})))
-        sections, labels, more = _calculated(fitted.fitted, sections)
-        index, names = pd.factorize(np.append(fitted.fields, labels).astype(object))
-        inferred = np.append(fitted.inferred, np.ones(len(names) - len(fitted.fields), bool))
-        fine = np.vstack([section.points for section in sections])
-        marks = Marks(points, None, more | lines)
-        fields = draw_fields(
-            axes,
-            fine,
-            index[len(fitted.fields) :],
-            list(names),
-            inferred=inferred,
-            marks=marks,
-            sections=sections,
-            by_phases=True,
-        )
-        caption = "The likeliest diagram. Single-phase fields are shaded."
-    else:
-        marks = Marks(points, seen, lines)
-        fields = draw_fields(
-            axes, pool.points, fitted.field, fitted.fields, inferred=fitted.inferred, marks=marks, **common
-        )
-        caption = "The likeliest field at each point. Measurements have the colour of what was seen."
-    if result.inferred:
-        caption += " A name with a question mark is inferred, not yet seen."
-    if result.sections[0].fixed:
-        caption += " Points are drawn on the nearest slice."
-    fields.set_label(caption)
-    doubt = draw_values(
-        axes,
-        pool.points,
-        fitted.uncertainty,
-        "uncertainty",
-        limits=(0, 1),
-        index=fitted.field,
-        marks=marks,
-        **common,
+
+def _measured(result: PhaseMap) -> list[Group]:
+    """The lab's own samples. Their `ids` are positions among the measurements."""
+    samples = result.samples
+    position, ties = np.cumsum(samples.measured) - 1, loops(samples.points, samples.phases)
+    on_border = np.zeros(len(samples), bool)
+    if samples.phases is not None:
+        on_border[samples.phases.sample[samples.phases.fraction == 0]] = True
+    is_marked = samples.measured & (_is_placed(samples) | ~np.isin(np.arange(len(samples)), list(ties)))
+    inside, on_border = is_marked & ~on_border, is_marked & on_border
+    has_phases = are_phase_sets(result.fields)
+    return [
+        *by_phase_count(
+            samples.points[inside], result.labels[position[inside]], has_phases, position[inside]
+        ),
+        Group("on a border", "on a border", samples.points[on_border], ids=position[on_border]),
+        Group(
+            "tie-line",
+            "measured tie-line",
+            np.vstack([samples.points[:0], *ties.values()]),
+            list(ties.values()),
+            ids=position[list(ties)].repeat([len(own) for own in ties.values()]),
+        ),
+    ]
+
+
+def _groups(result: PhaseMap) -> list[Group]:
+    samples = result.samples
+    groups = [
+        *(_published(*own) for own in enumerate(samples.published)),
+        *_measured(result),
+        *(Group(state, state, samples.at(state)) for state in (PENDING, FAILED)),
+        Group(
+            "worth repeating",
+            "worth repeating",
+            samples.points[samples.measured][result.doubtful],
+            ids=result.doubtful,
+        ),
+        Group("next", "next", result.candidates.points[result.fitted.next]),
+    ]
+    return [group for group in groups if len(group.points)]
+
+
+def _reactions(fitted: Fitted, section: Section) -> list[Reaction]:
+    """Those of the table of invariants, so that the figure gives the same temperatures."""
+    axes, found = fitted.coordinates.axes, []
+    for own in fitted.invariants:
+        assert own.kelvin is not None
+        points = section.points[[0] * 4]
+        points[:, : axes.parts] = own.composition.value[[0, -1, 0, 0]]
+        points[:, section.free[1]] = own.kelvin.value, *own.kelvin
+        flat = section.flat(points)
+        ends = flat[:2][flat[:2, 0].argsort()]
+        found.append(reaction(axes, section, ends)._replace(spread=(flat[2, 1], flat[3, 1])))
+    return found
+
+
+def _energy_diagram(result: PhaseMap, found: EnergyMap, readout: Readout, sections: list[Section]) -> Diagram:
+    axes, fitted = result.samples.axes, found.fitted
+    if is_sparse := len(readout.points) < DENSE:
+        sections = cut(axes.space, build_grid(axes, fitted.points, Limits({}, {})), MOST_SLICES)
+    shown = {*found.labels, *(label for record in result.samples.published for label in record.labels)}
+    shown |= {name for name, is_inferred in zip(found.fields, found.inferred, strict=True) if not is_inferred}
+    seen = [Counter(phases_of(label)) for label in shown]
+
+    def build(section: Section) -> Sheet:
+        sheet = from_model(axes, section, fitted.at, found.fields, 0.006 if len(sections) == 1 else 0.02)
+        if fitted.is_binary and is_binary(section):
+            sheet = replace(sheet, reactions=_reactions(fitted, section))
+        if not is_sparse:
+            sheet = replace(sheet, band=unsure(section, found.probability[section.rows]))
+        inferred = [name for name in sheet.fields if not any(Counter(phases_of(name)) <= s for s in seen)]
+        return replace(sheet, inferred=frozenset(inferred))
+
+    return Diagram(axes, sections, build, readout._replace(phases=found.equilibria))
+
+
+def map_diagram(result: PhaseMap) -> Diagram:
+    found, axes, points = result.fitted, result.samples.axes, result.candidates.points
+    sections = cut(axes.space, points, MOST_SLICES)
+    readout = Readout(
+        points, found.fields, found.field, found.probability, found.rival, found.rival_probability
     )
-    doubt.set_label("Where the map is unsure. Numbers give the order of the next experiments.")
-    drawn = {"map": fields, "uncertainty": doubt}
+    if isinstance(found, EnergyMap):
+        diagram = _energy_diagram(result, found, readout, sections)
+    else:
+        diagram = label_diagram(axes, sections, readout, found.uncertainty, frozenset(result.inferred))
+    caption = "The likeliest diagram."
+    caption += " Single-phase fields are shaded." * (diagram.has_phases and bool(found.fields))
+    caption += " A name with a question mark is inferred, not yet seen." * bool(result.inferred)
+    caption += " Points are drawn on the nearest slice." * bool(sections[0].fixed)
+    return replace(diagram, groups=_groups(result), caption=caption)
+
+
+def _nothing(look: Look) -> Figure:
+    ax = look.ax or new_figure(4, 1).add_subplot()
+    ax.set_axis_off()
+    ax.text(0.5, 0.5, "There are no candidates to map.", ha="center", transform=ax.transAxes)
+    return ax.get_figure(root=True)
+
+
+def map_figures(result: PhaseMap) -> dict[str, Drawing]:
+    if (diagram := result.diagram()) is None:
+        return {"map": _nothing, "uncertainty": _nothing}
+    axes, points, found = diagram.axes, result.candidates.points, result.fitted
+    doubt = diagram
+    if isinstance(found, EnergyMap) and len(points) < DENSE:
+        doubt = label_diagram(axes, result.sections, diagram.readout, found.uncertainty)
+    caption = "Where the map is unsure. Numbers give the order of the next experiments."
+    doubt = replace(doubt, groups=diagram.groups, caption=caption)
+    drawn: dict[str, Drawing] = {
+        "map": partial(draw_fields, diagram),
+        "uncertainty": partial(draw_values, doubt, found.uncertainty, "uncertainty", (0, 1)),
+    }
     if comparison := result.comparison:
-        listed = list(dict.fromkeys([*fitted.fields, *filter(None, comparison.candidates)]))
-        marks = Marks(
-            {"measured": measured[made], "differs from database": measured[comparison.differs]}, seen
+        listed = list(dict.fromkeys([*found.fields, *filter(None, comparison.candidates)]))
+        readout = Readout(points, listed, pd.Index(listed).get_indexer(comparison.candidates))
+        differs = result.samples.points[result.samples.measured][comparison.differs]
+        groups = [*_measured(result), Group("differs from database", "differs from database", differs)]
+        theirs = replace(
+            label_diagram(axes, result.sections, readout),
+            groups=[group for group in groups if len(group.points)],
+            title=comparison.database,
+            caption="The database's own diagram, with the measurements that disagree.",
         )
-        drawn["database"] = draw_fields(
-            axes,
-            pool.points,
-            pd.Index(listed).get_indexer(comparison.candidates),
-            listed,
-            marks=marks,
-            title=plain(comparison.database),
-            sections=result.sections,
-        )
-        drawn["database"].set_label("The database's own diagram, with the measurements that disagree.")
+        drawn["database"] = partial(draw_fields, theirs)
     return drawn

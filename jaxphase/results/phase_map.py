@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
 from jaxphase.calphad.comparison import Comparison
 from jaxphase.geometry.sections import Section, cut, trace
 from jaxphase.mapping.gibbs.rounds import EnergyMap
 from jaxphase.mapping.rounds import FieldMap
-from jaxphase.results.base import Result, count, reading_tables
+from jaxphase.results.base import Drawing, Result, count, reading_tables
 from jaxphase.results.equilibria import equilibria_table, in_short, invariants_table, limits_table
 from jaxphase.samples.candidates import Candidates
 from jaxphase.samples.reading import NOT_MODELLED, listing
 from jaxphase.samples.record import CANDIDATE, FAILED, PENDING, PhaseEvidence, Samples
-lazy from jaxphase.results.map_figures import map_figures
+lazy from jaxphase.report.page import Listing
+lazy from jaxphase.report.scene import Diagram
+lazy from jaxphase.results.map_figures import map_diagram, map_figures
+lazy from jaxphase.results.map_page import map_listings
 
 # A measurement is worth repeating when its label is more than this likely to be wrong.
 DOUBTFUL = 0.5
@@ -155,14 +157,14 @@ class PhaseMap(Result):
     @property
     def repeat(self) -> pd.DataFrame:
         """Measurements worth repeating, with the chance that each label is wrong."""
-        return self._measurements(self.doubtful).assign(doubt=self.fitted.doubt[self.doubtful])
+        return self.measurements(self.doubtful).assign(doubt=self.fitted.doubt[self.doubtful])
 
     @property
     def disagreements(self) -> pd.DataFrame:
         """Measurements that differ from the database, with what it expected."""
         if not self.comparison:
-            return self._measurements(np.empty(0, int)).assign(database="")
-        return self._measurements(self.comparison.differs).assign(
+            return self.measurements(np.empty(0, int)).assign(database="")
+        return self.measurements(self.comparison.differs).assign(
             database=self.comparison.measured[self.comparison.differs]
         )
 
@@ -340,7 +342,7 @@ class PhaseMap(Result):
         origin = self._tables_read[-1].origin
         return frame if origin is None else origin.as_given(frame)
 
-    def _measurements(self, positions: np.ndarray) -> pd.DataFrame:
+    def measurements(self, positions: np.ndarray) -> pd.DataFrame:
         """Some of the measurements, each with its row in the user's table."""
         rows = np.flatnonzero(self.samples.measured)[positions]
         frame = self.samples.axes.frame(self.samples.points[rows]).assign(phases=self.labels[positions])
@@ -348,8 +350,18 @@ class PhaseMap(Result):
         frame.insert(0, "row", self.samples.row_names[rows])
         return frame
 
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, Drawing]:
         return map_figures(self)
+
+    def diagram(self) -> Diagram | None:
+        return self._diagram
+
+    @cached_property
+    def _diagram(self) -> Diagram | None:
+        return map_diagram(self) if len(self.candidates.points) else None
+
+    def listings(self) -> dict[str, Listing]:
+        return map_listings(self)
 
     def files(self) -> dict[str, bytes]:
         return self.espei

@@ -1,19 +1,22 @@
 """The result of `simulate`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
-from jaxphase.geometry.sections import Section, cut
+from jaxphase.geometry.sections import MOST_SLICES, Section, cut
 from jaxphase.mapping.rehearsal import Rehearsal
-from jaxphase.results.base import Result, count
+from jaxphase.results.base import Drawing, Result, count
 from jaxphase.samples.record import Samples
 lazy from jaxphase.report.diagram import draw_fields
-lazy from jaxphase.report.marks import Marks
+lazy from jaxphase.report.look import Look
+lazy from jaxphase.report.marks import by_phase_count
 lazy from jaxphase.report.progress import animate, draw_scores
+lazy from jaxphase.report.scene import Diagram, Readout
+lazy from jaxphase.report.sheets import label_diagram
 
 MAX_FRAMES = 10
 _MARKS = (0.9, 0.95, 0.98)
@@ -83,45 +86,56 @@ class Simulation(Result):
         settled = self.median.index[self.median["settled"] >= 0.5]
         return int(settled[0]) if len(settled) else None
 
-    def figures(self) -> dict[str, Figure]:
-        sections = cut(self.samples.axes.space, self.samples.points)
-        last = self._round(len(self.rehearsal.field) - 1, sections)
-        last.set_label("The first campaign's last map, and its measurements.")
-        names, index = self._names()
-        truth = draw_fields(
-            self.samples.axes, self.samples.points, index, names, title="The known diagram", sections=sections
-        )
-        return {"curve": draw_scores(self.curve), "map": last, "truth": truth}
+    def figures(self) -> dict[str, Drawing]:
+        truth = self._drawn(self._names[1], "The known diagram")
+        return {
+            "curve": partial(draw_scores, self.curve),
+            "map": partial(draw_fields, self._last),
+            "truth": partial(draw_fields, truth),
+        }
+
+    def diagram(self) -> Diagram:
+        return self._last
 
     def animations(self) -> dict[str, tuple[str, bytes]]:
         if not self.settings["animation"]:
             return {}
-        sections = cut(self.samples.axes.space, self.samples.points)
         # Early rounds change the map most.
         rounds = np.unique(
             (np.linspace(0, 1, MAX_FRAMES) ** 1.5 * (len(self.rehearsal.field) - 1)).round().astype(int)
         )
-        frames = [self._round(number, sections) for number in rounds]
+        frames = [draw_fields(self._round(number), Look()) for number in rounds]
         return {"campaign": ("The first campaign as it unfolds.", animate(frames))}
 
+    @cached_property
     def _names(self) -> tuple[list[str], np.ndarray]:
         """The fields that the maps or the truth hold, and the index of each point's true one."""
         names = list(dict.fromkeys([*self.rehearsal.fields, *self.samples.labels]))
-        position = {name: i for i, name in enumerate(names)}
-        return names, np.array([position[label] for label in self.samples.labels])
+        return names, pd.Index(names).get_indexer(self.samples.labels)
 
-    def _round(self, number: int, sections: list[Section]) -> Figure:
-        names, truth = self._names()
+    @cached_property
+    def _sections(self) -> list[Section]:
+        return cut(self.samples.axes.space, self.samples.points, MOST_SLICES)
+
+    @cached_property
+    def _last(self) -> Diagram:
+        last = self._round(len(self.rehearsal.field) - 1)
+        return replace(last, caption="The first campaign's last map, and its measurements.")
+
+    def _drawn(self, field: np.ndarray, title: str, **more: Any) -> Diagram:
+        readout = Readout(self.samples.points, self._names[0], field)
+        return replace(label_diagram(self.samples.axes, self._sections, readout, **more), title=title)
+
+    def _round(self, number: int) -> Diagram:
         score = self.curve[self.curve["seed"] == self.seed].iloc[number]
         measured = self.rehearsal.order[0, : int(score["labels"])]
-        return draw_fields(
-            self.samples.axes,
-            self.samples.points,
+        seen = self.samples.labels[measured]
+        diagram = self._drawn(
             self.rehearsal.field[number],
-            names,
+            f"{len(measured)} labels: macro-F1 {score['macro_f1']:.3f}",
             uncertainty=self.rehearsal.uncertainty[number],
-            marks=Marks({"measured": self.samples.points[measured]}, truth[measured]),
-            inferred=~np.isin(np.arange(len(names)), truth[measured]),
-            title=f"{len(measured)} labels: macro-F1 {score['macro_f1']:.3f}",
-            sections=sections,
+            inferred=frozenset(self._names[0]) - set(seen),
+        )
+        return replace(
+            diagram, groups=by_phase_count(self.samples.points[measured], seen, diagram.has_phases)
         )

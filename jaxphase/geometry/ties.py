@@ -1,0 +1,187 @@
+"""The fields of a section that holds its tie-lines, built from those: exact at any grid step.
+
+Neighbouring tie-lines enclose a two-phase field, and triangles are given. What is left is cut into triangles
+between the ends of tie-lines, and each of those holds the phases of its corners.
+"""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+lazy from scipy.interpolate import PchipInterpolator
+
+from jaxphase.geometry.areas import PRECISION, polygons
+from jaxphase.geometry.smoothing import along, resample
+
+# As shares of the diagram: tie-lines this close are one, and a phase this thin is a line or a point.
+SAME, THIN = 0.002, 0.004
+SPACING = 0.03
+
+type Phases = tuple[str, ...]
+
+
+class Simplex(NamedTuple):
+    """The phases at one point, and the (phases, 2) flat place of each."""
+
+    phases: Phases
+    corners: np.ndarray
+
+
+class TieAreas(NamedTuple):
+    fields: dict[Phases, Any]
+    compounds: dict[str, Any]  # a line or a point for each phase too thin to shade
+    ties: list[np.ndarray]  # some of the tie-lines, evenly apart
+
+
+def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
+    """The fields within `region`. In a `level` diagram, a binary, three phases are an invariant line."""
+    size = region.bounds[3] - region.bounds[1]
+    groups = _grouped(simplices, level)
+    pieces: dict[Phases, list[Any]] = defaultdict(list)
+    sides: dict[Phases, list[np.ndarray]] = defaultdict(list)
+    for names in [names for names in groups if len(names) == 3]:
+        groups[names] = _distinct(groups[names], 0.02 * size)
+        for corners in groups[names]:
+            if not level:
+                pieces[names].append(shapely.Polygon(corners))
+            for i, j in ((0, 1), (0, 2), (1, 2)):
+                sides[names[i], names[j]].append(corners[[i, j]])
+    for names, own in sides.items():
+        groups[names] = np.concatenate([own, groups.get(names, np.empty((0, 2, 2)))])
+    owners = np.repeat(np.arange(len(groups)), [len(own) for own in groups.values()])
+    middles = np.vstack([own.mean(1) for own in groups.values()])
+
+    rims: dict[str, list[np.ndarray]] = defaultdict(list)
+    ties: list[np.ndarray] = []
+    for k, (names, own) in enumerate(groups.items()):
+        for chain in _chains(_distinct(own, SAME * size), middles[owners != k], size) * (len(names) == 2):
+            strip = shapely.make_valid(shapely.Polygon([*chain[:, 0], *chain[::-1, 1], chain[0, 0]]))
+            pieces[tuple(sorted(names))] += list(polygons(strip))
+            for name, rim in zip(names, chain.swapaxes(0, 1), strict=True):
+                rims[name].append(rim)
+            distance = np.append(0, np.linalg.norm(np.diff(chain, axis=0), axis=2).max(1).cumsum())
+            spots = np.linspace(0, distance[-1], round(distance[-1] / (SPACING * size)) + 1)[1:-1]
+            ties += list(resample(chain.reshape(-1, 4), distance, spots).reshape(-1, 2, 2)) * (not level)
+
+    anchors = [(name, rim) for name, own in rims.items() for rim in own]
+    anchors += [(names[0], own[:, 0]) for names, own in groups.items() if len(names) == 1]
+    taken = shapely.union_all([piece for own in pieces.values() for piece in own], grid_size=PRECISION)
+    rest = shapely.difference(region, taken, grid_size=PRECISION)
+    for names, piece in _left_over(rest, anchors, groups, level):
+        pieces[names].append(piece)
+    fields = {
+        names: shapely.MultiPolygon(
+            list(polygons(shapely.union_all(own, grid_size=PRECISION).intersection(region)))
+        )
+        for names, own in pieces.items()
+    }
+    compounds = {}
+    for name, own in rims.items():
+        lines = shapely.MultiLineString([rim[[0, *range(len(rim))]] for rim in own])
+        area = fields.get((name,), shapely.Polygon())
+        if area.buffer(-THIN * size / 2).is_empty:
+            is_point = shapely.minimum_bounding_radius(lines) < THIN * size
+            compounds[name] = shapely.Point(np.vstack(own).mean(0)) if is_point else lines
+    return TieAreas({names: own for names, own in fields.items() if own.area}, compounds, ties)
+
+
+def _grouped(simplices: list[Simplex], level: bool) -> dict[Phases, np.ndarray]:
+    """The corners, by their phases: from left to right in a binary, and else by name."""
+    groups = defaultdict(list)
+    for phases, corners in simplices:
+        order = sorted(range(len(phases)), key=lambda i: corners[i, 0] if level else phases[i])
+        groups[tuple(phases[i] for i in order)].append(corners[order])
+    found = {names: np.array(own) for names, own in groups.items() if len(names) <= 3}
+    for names, own in found.items():
+        # The two sides of a miscibility gap have one name, so they are told apart by their direction.
+        for i in [i for i in range(len(names) - 1) if names[i] == names[i + 1] and not level]:
+            across = own[:, i + 1] - own[:, i]
+            way = np.linalg.eigh(across.T @ across)[1][:, 1]
+            flipped = across @ way * np.sign(way @ [1, 0.37]) < 0
+            own[flipped, i : i + 2] = own[flipped, i : i + 2][:, ::-1]
+    return found
+
+
+def _distinct(corners: np.ndarray, within: float) -> np.ndarray:
+    """The first of each cluster. Points of one phase are all kept."""
+    if corners.shape[1] == 1:
+        return corners
+    kept, left = [], np.arange(len(corners))
+    while len(left):
+        kept.append(left[0])
+        left = left[np.abs(corners[left] - corners[left[0]]).max((1, 2)) > within]
+    return corners[kept]
+
+
+def _chains(ties: np.ndarray, foreign: np.ndarray, size: float) -> list[np.ndarray]:
+    """One field's (n, 2, 2) tie-lines in order, with more between. Another field's point breaks a chain."""
+    if ties.shape[1] != 2:
+        return []
+    rows = ties.reshape(-1, 4)
+    apart = np.linalg.norm(rows[:, None] - rows, axis=2)
+    order = [0]
+    apart[:, 0] = np.inf
+    for _ in range(len(rows) - 1):
+        end, nearest = divmod(int(apart[[order[0], order[-1]]].argmin()), len(rows))
+        order.insert(len(order) * end, nearest)
+        apart[:, nearest] = np.inf
+    gaps = np.linalg.norm(np.diff(rows[order], axis=0), axis=1)
+    # Around a compound in a liquid, the field is a ring.
+    if len(order) > 8 and np.linalg.norm(rows[order[0]] - rows[order[-1]]) < min(gaps.max(), gaps.sum() / 6):
+        order.append(order[0])
+    ties = ties[order]
+    between = shapely.convex_hull(shapely.linestrings(np.hstack([ties[:-1], ties[1:]])))
+    # The points of neighbouring fields lie right up to a border, so only those well inside count.
+    cores = shapely.buffer(between, -3 * SAME * size, quad_segs=1)
+    broken = [i + 1 for i, core in enumerate(cores) if core.area and shapely.contains_xy(core, foreign).any()]
+    chains = []
+    for chain in np.split(ties.reshape(-1, 4), broken):
+        if len(chain) > 2 and np.diff(distance := along(chain)).max() > 0.015 * size:
+            finer = np.union1d(distance, np.arange(0, distance[-1], 0.01 * size))
+            chain = PchipInterpolator(distance, chain)(finer)
+        chains.append(chain.reshape(-1, 2, 2)[[0, *range(len(chain))]])
+    return chains
+
+
+def _left_over(
+    rest: Any, anchors: list[tuple[str, np.ndarray]], groups: dict[Phases, np.ndarray], level: bool
+) -> list[tuple[Phases, Any]]:
+    """Single-phase fields, and any field so small that no point fell in it."""
+    names = np.repeat([name for name, _ in anchors], [len(own) for _, own in anchors])
+    tree = shapely.STRtree(shapely.points(np.vstack([own for _, own in anchors])))
+    triangles = polygons(shapely.constrained_delaunay_triangles(polygons(rest)))
+    corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
+    found = names[tree.nearest(shapely.points(corners.reshape(-1, 2)))].reshape(-1, 3)
+    kinds = defaultdict(list)
+    bases = np.linalg.norm(corners[:, [1, 2, 0]] - corners[:, [2, 0, 1]], axis=2)
+    for own, triangle, lengths in zip(found.tolist(), triangles, bases, strict=True):
+        # A needle from the gap between two phases, as at a congruent point, lies in the phase of its tip.
+        tip = own[lengths.argmin()]
+        is_needle = level or (own.count(tip) == 2 and lengths.min() < 0.2 * lengths.max())
+        kinds[(tip,) if is_needle else tuple(sorted(set(own)))].append(triangle)
+    alone = {phases: own[:, 0] for phases, own in groups.items() if len(phases) == 1}
+    pieces = []
+    for phases, own in kinds.items():
+        for piece in polygons(shapely.union_all(own)):
+            # Single-phase points within it show an ordering transition, or a field thinner than the grid.
+            core = piece.buffer(-THIN / 2) if len(phases) > 1 else shapely.Polygon()
+            if core.area and any(shapely.contains_xy(core, points).any() for points in alone.values()):
+                pieces += _shared_out(piece, alone)
+            else:
+                pieces.append((phases, piece))
+    return pieces
+
+
+def _shared_out(piece: Any, alone: dict[Phases, np.ndarray]) -> list[tuple[Phases, Any]]:
+    """Each part of a polygon goes to the phase of the nearest single-phase point."""
+    points, first = np.unique(np.vstack(list(alone.values())).round(6), axis=0, return_index=True)
+    owners = np.repeat(np.arange(len(alone)), [len(own) for own in alone.values()])[first]
+    cells = shapely.voronoi_polygons(shapely.multipoints(points), extend_to=piece, ordered=True)
+    cells = shapely.make_valid(shapely.get_parts(cells))
+    near = shapely.intersects(cells, piece)
+    return [
+        (phases, part)
+        for k, phases in enumerate(alone)
+        for part in polygons(shapely.union_all(cells[near & (owners == k)]).intersection(piece))
+    ]
