@@ -220,7 +220,9 @@ def _ending(line: np.ndarray, start: np.ndarray | None, step: np.ndarray) -> np.
     ahead = (start - line[0]) @ heading
     line = line[(distance > -ahead) | (distance == distance[-1])] if ahead < 0 else line
     aside = start - line[0] - (start - line[0]) @ heading * heading
-    fading = np.clip(1 - along(line) / min(8 * step.max(), distance[-1] + 1e-12), 0, 1) ** 2
+    distance = along(line)
+    fading = np.clip(1 - distance / min(8 * step.max(), distance[-1] + 1e-12), 0, 1) ** 2
+    fading[-1] = 0
     return np.vstack([start, line + fading[:, None] * aside])
 
 

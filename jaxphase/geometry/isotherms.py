@@ -75,3 +75,22 @@ def reactions(simplices: list[Simplex]) -> list[Simplex]:
                     corners = np.column_stack([x, np.full(3, (low + high) / 2)])
                     found.append(Simplex((*left.phases, outer[1]), corners))
     return found
+
+
+def closed(simplices: list[Simplex], met: list[Simplex]) -> list[Simplex]:
+    """With each field carried up to the reactions `met`, and to a pure component's own transitions."""
+
+    def is_beside(own: Simplex, reaction: Simplex) -> bool:
+        is_near = abs(own.corners[0, 1] - reaction.corners[0, 1]) < 3 * FINEST
+        return is_near and set(own.phases) <= set(reaction.phases)
+
+    tips = []
+    for (low, below), (high, above) in pairwise(_rows(simplices).items()):
+        for end, x in ((0, 0.0), (-1, 1.0)) * (high - low < 2 * FINEST):
+            longer, shorter = sorted((_sequence(below), _sequence(above)), key=len, reverse=True)
+            is_pure = all(abs(row[end].corners[end, 0] - x) < 1e-6 for row in (below, above))
+            if is_pure and longer[end] != shorter[end] and len(longer) > len(shorter):
+                tips.append(
+                    Simplex(longer[-2:] if end else longer[:2], np.tile([x, (low + high) / 2], (2, 1)))
+                )
+    return tips + [own for own in simplices if not any(is_beside(own, other) for other in met)] + met

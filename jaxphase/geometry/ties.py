@@ -40,22 +40,32 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
     groups = _grouped(simplices, level)
     pieces: dict[Phases, list[Any]] = defaultdict(list)
     sides: dict[Phases, list[np.ndarray]] = defaultdict(list)
+    guards = [np.empty((0, 2))]  # just inside each side of a triangle, where its two-phase field must end
     for names in [names for names in groups if len(names) == 3]:
         groups[names] = _distinct(groups[names], 0.02 * size)
         for corners in groups[names]:
             if not level:
                 pieces[names].append(shapely.Polygon(corners))
+                guards.append((0.45 - 0.35 * np.eye(3)) @ corners)
             for i, j in ((0, 1), (0, 2), (1, 2)):
                 sides[names[i], names[j]].append(corners[[i, j]])
     for names, own in sides.items():
         groups[names] = np.concatenate([own, groups.get(names, np.empty((0, 2, 2)))])
     owners = np.repeat(np.arange(len(groups)), [len(own) for own in groups.values()])
-    middles = np.vstack([own.mean(1) for own in groups.values()])
+    middles = shapely.points(np.vstack([own.mean(1) for own in groups.values()]))
+    is_single = np.array([len(names) == 1 for names in groups])[owners]
+    # Single-phase points lie right up to a curved border, and the tie-lines of a reaction on one another.
+    singles, margin = (shapely.STRtree(middles[is_single]), -3 * SAME * size), -SAME / 2 if level else 1e-5
+
+    fence = shapely.points(np.vstack(guards))
 
     rims: dict[str, list[np.ndarray]] = defaultdict(list)
     ties: list[np.ndarray] = []
     for k, (names, own) in enumerate(groups.items()):
-        for chain in _chains(_distinct(own, SAME * size), middles[owners != k], size) * (len(names) == 2):
+        if len(names) != 2:
+            continue
+        others = shapely.STRtree([*middles[~is_single & (owners != k)], *fence])
+        for chain in _chains(_distinct(own, SAME * size), [singles, (others, margin)], size):
             strip = shapely.make_valid(shapely.Polygon([*chain[:, 0], *chain[::-1, 1], chain[0, 0]]))
             pieces[tuple(sorted(names))] += list(polygons(strip))
             for name, rim in zip(names, chain.swapaxes(0, 1), strict=True):
@@ -67,7 +77,7 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
     anchors = [(name, rim) for name, own in rims.items() for rim in own]
     anchors += [(names[0], own[:, 0]) for names, own in groups.items() if len(names) == 1]
     taken = shapely.union_all([piece for own in pieces.values() for piece in own], grid_size=PRECISION)
-    rest = shapely.difference(region, taken, grid_size=PRECISION)
+    rest = shapely.difference(region.segmentize(0.02 * size), taken, grid_size=PRECISION)
     for names, piece in _left_over(rest, anchors, groups, level):
         pieces[names].append(piece)
     fields = {
@@ -104,9 +114,7 @@ def _grouped(simplices: list[Simplex], level: bool) -> dict[Phases, np.ndarray]:
 
 
 def _distinct(corners: np.ndarray, within: float) -> np.ndarray:
-    """The first of each cluster. Points of one phase are all kept."""
-    if corners.shape[1] == 1:
-        return corners
+    """The first of each cluster."""
     kept, left = [], np.arange(len(corners))
     while len(left):
         kept.append(left[0])
@@ -114,10 +122,11 @@ def _distinct(corners: np.ndarray, within: float) -> np.ndarray:
     return corners[kept]
 
 
-def _chains(ties: np.ndarray, foreign: np.ndarray, size: float) -> list[np.ndarray]:
-    """One field's (n, 2, 2) tie-lines in order, with more between. Another field's point breaks a chain."""
-    if ties.shape[1] != 2:
-        return []
+def _chains(ties: np.ndarray, foreign: list[tuple[Any, float]], size: float) -> list[np.ndarray]:
+    """One field's (n, 2, 2) tie-lines in order, with more between.
+
+    A chain breaks at a `foreign` point, of a tree whose points count up to a margin around the field.
+    """
     rows = ties.reshape(-1, 4)
     apart = np.linalg.norm(rows[:, None] - rows, axis=2)
     order = [0]
@@ -132,9 +141,11 @@ def _chains(ties: np.ndarray, foreign: np.ndarray, size: float) -> list[np.ndarr
         order.append(order[0])
     ties = ties[order]
     between = shapely.convex_hull(shapely.linestrings(np.hstack([ties[:-1], ties[1:]])))
-    # The points of neighbouring fields lie right up to a border, so only those well inside count.
-    cores = shapely.buffer(between, -3 * SAME * size, quad_segs=1)
-    broken = [i + 1 for i, core in enumerate(cores) if core.area and shapely.contains_xy(core, foreign).any()]
+    across = ties[:, 1] - ties[:, 0]
+    is_broken = (across[:-1] * across[1:]).sum(1) < 0
+    for tree, margin in foreign:
+        is_broken[tree.query(shapely.buffer(between, margin, quad_segs=1), "contains")[0]] = True
+    broken = np.flatnonzero(is_broken) + 1
     chains = []
     for chain in np.split(ties.reshape(-1, 4), broken):
         if len(chain) > 2 and np.diff(distance := along(chain)).max() > 0.015 * size:
@@ -155,11 +166,12 @@ def _left_over(
     found = names[tree.nearest(shapely.points(corners.reshape(-1, 2)))].reshape(-1, 3)
     kinds = defaultdict(list)
     bases = np.linalg.norm(corners[:, [1, 2, 0]] - corners[:, [2, 0, 1]], axis=2)
-    for own, triangle, lengths in zip(found.tolist(), triangles, bases, strict=True):
-        # A needle from the gap between two phases, as at a congruent point, lies in the phase of its tip.
-        tip = own[lengths.argmin()]
-        is_needle = level or (own.count(tip) == 2 and lengths.min() < 0.2 * lengths.max())
-        kinds[(tip,) if is_needle else tuple(sorted(set(own)))].append(triangle)
+    around = names[tree.nearest(shapely.points(corners.mean(1)))].tolist()
+    for own, triangle, lengths, home in zip(found.tolist(), triangles, bases, around, strict=True):
+        # A needle that starts in the gap between two phases, as at a congruent point, is no field.
+        is_needle = own.count(own[lengths.argmin()]) == 2 and lengths.min() < 0.2 * lengths.max()
+        phases = tuple(sorted(set(own)))
+        kinds[(home,) if len(phases) > 1 and (level or is_needle) else phases].append(triangle)
     alone = {phases: own[:, 0] for phases, own in groups.items() if len(phases) == 1}
     pieces = []
     for phases, own in kinds.items():

@@ -172,7 +172,7 @@ class _Slice:
                 ]
                 layout[name] |= {"tickvals": axes.warped(column, ticks).tolist()}
                 layout[name] |= {"ticktext": [f"{own:g}" for own in ticks]}
-        return layout | {"margin": {"l": 58, "r": 14, "t": 12, "b": 48}}
+        return layout | {"margin": {"l": 58, "r": 14, "t": 28, "b": 48}}
 
     def points(self, rows: np.ndarray, names: pd.Index) -> dict:
         """Column by column. The phases of point i are entries `first[i]` up to `first[i + 1]`."""
@@ -223,13 +223,12 @@ def explore(diagram: Diagram) -> dict[str, Any]:
     for i, (frame, groups) in enumerate(zip(frames, place(diagram, frames), strict=True)):
         own, sheet = _Slice(diagram, frame), diagram.sheet(frame.section)
         traces = own.fields(sheet) + own.grid() + [trace for placed in groups for trace in own.marks(placed)]
-        widths = (NARROW, WIDE) if len(frames) == 1 else (NARROW + 0.6,)
         slices.append(
             {
                 "title": level_title(axes, frame.section) if frame.section.fixed else "",
                 "traces": [trace for trace in traces if len(trace["x"])],
                 "layout": own.layout(),
-                "letterings": [own.lettering(width, sheet, groups) for width in widths],
+                "letterings": [own.lettering(width, sheet, groups) for width in (NARROW, WIDE)],
                 "origin": own.origin.tolist(),
                 "span": own.span.tolist(),
                 "holdsTies": _holds_ties(frame.section),

@@ -177,7 +177,7 @@ class Frame:
         ticks, apart = _ticks(values, 10 if self.width > 4 else 5), 2.4 * self.size / 72 / self.width
         kept = ticks[:1]
         for tick in ticks[1:]:
-            kept += [tick] * (tick[0] - kept[-1][0] > apart)
+            kept += [tick] * bool(tick[0] - kept[-1][0] > apart)
         return f"{phase_name(name)} ({unit})", kept
 
     @cached_property

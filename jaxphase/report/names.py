@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ from jaxphase.samples.labels import LIQUID
 SMALLEST = 5.5  # points
 # With more fields than this, a multi-phase field too thin for its name gets a letter, and not a long leader.
 CROWDED = 20
+# Without those that look like a liquid, a number or a mark.
+_LETTERS = "abcdefghijkmnpqrstuvwyz"
 _GAP = 0.015  # inches around a name
 _RINGS = np.array([0.05, 0.1, 0.17, 0.26, 0.38, 0.52, 0.7, 0.95, 1.3])
 _WAYS = np.exp(2j * np.pi * (np.arange(16) + 0.5 * (np.arange(9) % 2)[:, None]) / 16)
@@ -167,7 +168,8 @@ def _forms(parts: list[str], mark: str, size: float) -> list[tuple[str, float]]:
 
 
 def _letter(number: int) -> str:
-    return (_letter(number // 26 - 1) if number >= 26 else "") + ascii_lowercase[number % 26]
+    rounds, last = divmod(number, len(_LETTERS))
+    return (_letter(rounds - 1) if rounds else "") + _LETTERS[last]
 
 
 def _places(lettering: Lettering, sheet: Sheet) -> list[tuple[str, Any]]:
@@ -215,7 +217,7 @@ def name_fields(lettering: Lettering, diagram: Diagram, sheet: Sheet, key: dict[
         """Returns the places that are still without a name."""
         left = []
         for name, place in among:
-            if (name in named and is_crowded and way is not inside) or way(name, place):
+            if (name in named and is_crowded and way not in (inside, leader)) or way(name, place):
                 named.add(name)
             else:
                 left.append((name, place))

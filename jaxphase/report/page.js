@@ -40,13 +40,14 @@ function annotations() {
 async function draw(keepZoom = true) {
   slice = data.slices[slider?.value ?? 0];
   const width = $("#stage").clientWidth;
-  lettering = slice.letterings.at(width < 600 ? 0 : -1);
+  const isPhone = width < 600;
+  lettering = slice.letterings[isPhone ? 0 : 1];
   const { l, r, t, b } = slice.layout.margin;
   const layout = {
     ...structuredClone(slice.layout),
     width,
     height: ((width - l - r) * lettering.inches[1]) / lettering.inches[0] + t + b,
-    font: { family: "DejaVu Sans, Verdana, sans-serif", color: "#222", size: width < 600 ? 11 : 14 },
+    font: { family: "DejaVu Sans, Verdana, sans-serif", color: "#222", size: isPhone ? 11 : 14 },
     showlegend: false,
     hovermode: "closest",
     hoverdistance: 3,
@@ -57,11 +58,15 @@ async function draw(keepZoom = true) {
     shapes: chosen,
   };
   ["xaxis", "yaxis"].forEach((axis, k) => {
-
     const range = keepZoom ? plot.layout[axis].range : lettering.ranges[k];
     Object.assign(layout[axis], { range: [...range], autorange: false });
   });
-  const traces = slice.traces.filter((trace) => isOn(trace.meta));
+  const thinned = (trace) => ({
+    ...trace,
+    ...(trace.line && { line: { ...trace.line, width: 0.6 * trace.line.width } }),
+    ...(trace.marker && { marker: { ...trace.marker, size: 0.7 * trace.marker.size } }),
+  });
+  const traces = slice.traces.filter((trace) => isOn(trace.meta)).map((trace) => (isPhone ? thinned(trace) : trace));
   await (plot.layout ? Plotly.react : Plotly.newPlot)(plot, traces, layout, CONFIG);
   await Plotly.relayout(plot, { annotations: annotations() });
   $("#letters").replaceChildren(...lettering.key.map((line) => element("li", line)));

@@ -127,7 +127,7 @@ class Panel:
                     area, facecolor=colour, hatch=hatch, hatchcolor="#00000055", linewidth=0, zorder=0.5
                 )
         self.area(sheet.band, **band_look(self.is_black), zorder=0.8)
-        self.lines(sheet.ties, **TIE, zorder=1.5)
+        self.lines(sheet.ties[:: 1 if self.frame.width > 4 else 2], **TIE, zorder=1.5)
         for ends, _, spread in sheet.reactions:
             if spread:
                 self.area(

@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from jaxphase.geometry.areas import domain, find_areas
-from jaxphase.geometry.isotherms import follow, reactions
+from jaxphase.geometry.isotherms import closed, follow, reactions
 from jaxphase.geometry.sections import Section, refine
 from jaxphase.geometry.ties import Simplex, tie_areas
 from jaxphase.report.scene import Diagram, Reaction, Readout, Sheet
@@ -98,14 +98,22 @@ def simplices(section: Section, points: np.ndarray, phases: PhaseEvidence) -> li
 
 
 def from_ties(
-    axes: Axes, section: Section, known: list[Simplex], solve: Solver, seen: Sequence[str]
+    axes: Axes,
+    section: Section,
+    known: list[Simplex],
+    solve: Solver,
+    seen: Sequence[str],
+    met: list[Simplex] | None = None,
 ) -> Sheet:
-    """From the equilibria `known` on the section. A binary asks `solve` for more, around its reactions."""
+    """From the equilibria `known` on the section. A field that is among those `seen` is always named.
+
+    A binary asks `solve` for more around its reactions, and so finds them, unless they are given as `met`.
+    """
     lines, level = [], is_binary(section)
     if level:
         known = follow(known, lambda flat: simplices(section, at := section.at(flat), solve(at)[1]))
-        met = reactions(known)
-        lines, known = [reaction(axes, section, own.corners[[0, -1]]) for own in met], known + met
+        met = reactions(known) if met is None else met
+        lines, known = [reaction(axes, section, own.corners[[0, -1]]) for own in met], closed(known, met)
     region = domain(section)
     found = tie_areas(known, region, level)
     fields = {join_phases(phases): area for phases, area in found.fields.items()}
@@ -121,7 +129,14 @@ def from_ties(
     )
 
 
-def from_model(axes: Axes, section: Section, solve: Solver, seen: Sequence[str], finest: float) -> Sheet:
+def from_model(
+    axes: Axes,
+    section: Section,
+    solve: Solver,
+    seen: Sequence[str],
+    finest: float,
+    met: list[Simplex] | None = None,
+) -> Sheet:
     """From a model that gives the equilibrium anywhere, whatever the step of the section's own points."""
     known: list[Simplex] = []
 
@@ -139,7 +154,7 @@ def from_model(axes: Axes, section: Section, solve: Solver, seen: Sequence[str],
     else:
         some = section.points[:: 1 + len(section.points) // 6000]
         refine(replace(section, points=some), label, finest)
-    return from_ties(axes, section, known, solve, seen)
+    return from_ties(axes, section, known, solve, seen, met)
 
 
 def unsure(section: Section, chance: np.ndarray) -> Any:

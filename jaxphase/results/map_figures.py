@@ -1,6 +1,7 @@
 """What the figures of a phase map show."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from jaxphase.geometry.sections import MOST_SLICES, Section, cut
+from jaxphase.geometry.ties import Simplex
 from jaxphase.mapping.gibbs.fitted import Fitted
 from jaxphase.mapping.gibbs.rounds import EnergyMap
 from jaxphase.report.diagram import draw_fields, draw_values
 from jaxphase.report.look import Look
 from jaxphase.report.marks import SOURCES, by_phase_count
-from jaxphase.report.scene import Diagram, Group, Reaction, Readout, Sheet
-from jaxphase.report.sheets import from_model, is_binary, label_diagram, reaction, unsure
+from jaxphase.report.scene import Diagram, Group, Readout, Sheet
+from jaxphase.report.sheets import from_model, is_binary, label_diagram, unsure
 from jaxphase.report.style import new_figure
 from jaxphase.results.base import Drawing
 from jaxphase.samples.grid import build_grid
@@ -30,6 +32,9 @@ if TYPE_CHECKING:
 
 # Fewer candidates than this do not fill a diagram.
 DENSE = 400
+# As shares of the diagram: how closely a border is followed, and the widest interval that is drawn around
+# an invariant line. A wider one would hide the diagram, so it is only written.
+FINEST, WIDEST_BAND = 0.006, 0.1
 
 
 def loops(points: np.ndarray, phases: PhaseEvidence | None) -> dict[int, np.ndarray]:
@@ -99,18 +104,26 @@ def _groups(result: PhaseMap) -> list[Group]:
     return [group for group in groups if len(group.points)]
 
 
-def _reactions(fitted: Fitted, section: Section) -> list[Reaction]:
-    """Those of the table of invariants, so that the figure gives the same temperatures."""
-    axes, found = fitted.coordinates.axes, []
+def _binary(fitted: Fitted, section: Section, seen: Sequence[str]) -> Sheet:
+    """Its reactions are those of the table of invariants, so that the two give the same temperatures."""
+    axes, heat, met, spreads = fitted.coordinates.axes, section.free[1], [], []
     for own in fitted.invariants:
         assert own.kelvin is not None
-        points = section.points[[0] * 4]
-        points[:, : axes.parts] = own.composition.value[[0, -1, 0, 0]]
-        points[:, section.free[1]] = own.kelvin.value, *own.kelvin
-        flat = section.flat(points)
-        ends = flat[:2][flat[:2, 0].argsort()]
-        found.append(reaction(axes, section, ends)._replace(spread=(flat[2, 1], flat[3, 1])))
-    return found
+        points = section.points[[0] * 3]
+        points[:, : axes.parts], points[:, heat] = own.composition.value, own.kelvin.value
+        order = section.flat(points)[:, 0].argsort()
+        met.append(Simplex(tuple(own.phases[i] for i in order), section.flat(points[order])))
+        points[:, heat] = own.kelvin
+        spreads.append((section.flat(points)[1:, 1], np.ptp(axes.to_value(heat, points[:, heat])) / 2))
+    sheet = from_model(axes, section, fitted.at, seen, FINEST, met)
+    reactions = [
+        own._replace(
+            text=own.text.replace(" ", f" ± {half:.0f} ", int(half >= 1.5)),
+            spread=(low, high) if high - low < WIDEST_BAND else None,
+        )
+        for own, ((low, high), half) in zip(sheet.reactions, spreads, strict=False)
+    ]
+    return replace(sheet, reactions=reactions)
 
 
 def _energy_diagram(result: PhaseMap, found: EnergyMap, readout: Readout, sections: list[Section]) -> Diagram:
@@ -122,9 +135,10 @@ def _energy_diagram(result: PhaseMap, found: EnergyMap, readout: Readout, sectio
     seen = [Counter(phases_of(label)) for label in shown]
 
     def build(section: Section) -> Sheet:
-        sheet = from_model(axes, section, fitted.at, found.fields, 0.006 if len(sections) == 1 else 0.02)
         if fitted.is_binary and is_binary(section):
-            sheet = replace(sheet, reactions=_reactions(fitted, section))
+            sheet = _binary(fitted, section, found.fields)
+        else:
+            sheet = from_model(axes, section, fitted.at, found.fields, FINEST * min(len(sections), 3))
         if not is_sparse:
             sheet = replace(sheet, band=unsure(section, found.probability[section.rows]))
         inferred = [name for name in sheet.fields if not any(Counter(phases_of(name)) <= s for s in seen)]
