@@ -49,6 +49,10 @@ def follow(simplices: list[Simplex], solve: Callable[[np.ndarray], list[Simplex]
             if high - low > FINEST and _sequence(below) != _sequence(above):
                 ties = [corners[:, 0] for _, corners in below + above if len(corners) == 2]
                 spots = {0, 1, *(round(a + s * (b - a), 3) for a, b in ties for s in (0.04, 0.5, 0.96))}
+                # A phase that melts congruently is last seen amid its own field.
+                for row in (below, above):
+                    ends = [corners[:, 0] for _, corners in row if len(corners) == 2]
+                    spots |= {round((a[1] + b[0]) / 2, 3) for a, b in pairwise(ends) if b[0] - a[1] > NARROWEST}
                 probes += [(x, round((low + high) / 2, 7)) for x in sorted(spots) if 0 <= x <= 1]
         if not (probes := [own for own in probes if own not in asked]):
             break

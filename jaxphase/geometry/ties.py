@@ -77,7 +77,7 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
     anchors = [(name, rim) for name, own in rims.items() for rim in own]
     anchors += [(names[0], own[:, 0]) for names, own in groups.items() if len(names) == 1]
     taken = shapely.union_all([piece for own in pieces.values() for piece in own], grid_size=PRECISION)
-    rest = shapely.difference(region.segmentize(0.02 * size), taken, grid_size=PRECISION)
+    rest = shapely.difference(region.segmentize(0.01 * size), taken, grid_size=PRECISION)
     for names, piece in _left_over(rest, anchors, groups, level):
         pieces[names].append(piece)
     fields = {
