@@ -77,7 +77,20 @@ def find_areas(
             break
     levels = shapely.line_merge(shapely.MultiLineString([own.line for own in borders if own.held == 1]))
     ends = [shapely.get_coordinates(own)[[0, -1]] for own in shapely.get_parts(levels)]
-    return Areas(_merged(faces, found), ends)
+    return Areas(_restored(_merged(faces, found), region, flat, label), ends)
+
+
+def _restored(fields: dict[int, Any], region: Any, flat: np.ndarray, label: np.ndarray) -> dict[int, Any]:
+    """With a patch for each point that smoothing has left far from its field: one too small to trace."""
+    step = (region.area / len(flat)) ** 0.5
+    for k in np.unique(label[label >= 0]).tolist():
+        own = fields.get(k, shapely.Polygon())
+        points = flat[label == k]
+        points = shapely.points(points[~shapely.intersects_xy(own, points)])
+        if len(lost := points[~shapely.dwithin(own, points, max(2 * step, 1.2 * MOVED))]):
+            patch = shapely.union_all(shapely.buffer(lost, 0.45 * step, quad_segs=4)).intersection(region)
+            fields = {other: area.difference(patch) for other, area in fields.items()} | {k: own.union(patch)}
+    return {k: own for k, own in fields.items() if own.area}
 
 
 def _faces(

@@ -9,7 +9,7 @@ import numpy as np
 from jaxphase.geometry.ties import Phases, Simplex
 
 # As shares of the diagram: a change is bracketed this closely, and a thinner field is not looked for.
-FINEST, NARROWEST = 5e-4, 2e-3
+FINEST, NARROWEST = 1e-3, 2e-3
 MAX_ROUNDS = 9
 
 
@@ -52,7 +52,9 @@ def follow(simplices: list[Simplex], solve: Callable[[np.ndarray], list[Simplex]
                 # A phase that melts congruently is last seen amid its own field.
                 for row in (below, above):
                     ends = [corners[:, 0] for _, corners in row if len(corners) == 2]
-                    spots |= {round((a[1] + b[0]) / 2, 3) for a, b in pairwise(ends) if b[0] - a[1] > NARROWEST}
+                    spots |= {
+                        round((a[1] + b[0]) / 2, 3) for a, b in pairwise(ends) if b[0] - a[1] > NARROWEST
+                    }
                 probes += [(x, round((low + high) / 2, 7)) for x in sorted(spots) if 0 <= x <= 1]
         if not (probes := [own for own in probes if own not in asked]):
             break
@@ -66,7 +68,7 @@ def reactions(simplices: list[Simplex]) -> list[Simplex]:
     rows = {level: [own for own in row if len(own.phases) == 2] for level, row in _rows(simplices).items()}
     found = []
     for (low, below), (high, above) in pairwise(rows.items()):
-        for split, whole in ((below, above), (above, below)) * (high - low < 20 * FINEST):
+        for split, whole in ((below, above), (above, below)) * (high - low < 10 * FINEST):
             for left, right in pairwise(split):
                 outer = left.phases[0], right.phases[1]
                 x = np.array([left.corners[0, 0], left.corners[1, 0], right.corners[1, 0]])
@@ -85,7 +87,7 @@ def closed(simplices: list[Simplex], met: list[Simplex]) -> list[Simplex]:
     """With each field carried up to the reactions `met`, and to a pure component's own transitions."""
 
     def is_beside(own: Simplex, reaction: Simplex) -> bool:
-        is_near = abs(own.corners[0, 1] - reaction.corners[0, 1]) < 3 * FINEST
+        is_near = abs(own.corners[0, 1] - reaction.corners[0, 1]) < 1.5 * FINEST
         return is_near and set(own.phases) <= set(reaction.phases)
 
     tips = []

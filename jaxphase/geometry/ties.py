@@ -16,7 +16,8 @@ from jaxphase.geometry.smoothing import along, resample
 
 # As shares of the diagram: tie-lines this close are one, and a phase this thin is a line or a point.
 SAME, THIN = 0.002, 0.004
-SPACING = 0.03
+# Tie-lines are drawn this far apart, and a guessed area this small is not worth checking.
+SPACING, GAP = 0.03, 2e-5
 
 type Phases = tuple[str, ...]
 
@@ -32,6 +33,7 @@ class TieAreas(NamedTuple):
     fields: dict[Phases, Any]
     compounds: dict[str, Any]  # a line or a point for each phase too thin to shade
     ties: list[np.ndarray]  # some of the tie-lines, evenly apart
+    gaps: np.ndarray  # (n, 2) places at which one more equilibrium would settle a guess
 
 
 def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
@@ -46,7 +48,7 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
         for corners in groups[names]:
             if not level:
                 pieces[names].append(shapely.Polygon(corners))
-                guards.append((0.45 - 0.35 * np.eye(3)) @ corners)
+                guards += [(0.5 - s + (3 * s - 0.5) * np.eye(3)) @ corners for s in (0.05, 0.003)]
             for i, j in ((0, 1), (0, 2), (1, 2)):
                 sides[names[i], names[j]].append(corners[[i, j]])
     for names, own in sides.items():
@@ -61,11 +63,15 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
 
     rims: dict[str, list[np.ndarray]] = defaultdict(list)
     ties: list[np.ndarray] = []
+    gaps: list[np.ndarray] = []
     for k, (names, own) in enumerate(groups.items()):
         if len(names) != 2:
             continue
         others = shapely.STRtree([*middles[~is_single & (owners != k)], *fence])
         for chain in _chains(_distinct(own, SAME * size), [singles, (others, margin)], size):
+            far = np.linalg.norm(np.diff(chain, axis=0), axis=2).max(1, initial=0) > 2 * SPACING * size
+            gaps += list((chain[:-1] + chain[1:])[far].mean(1) / 2)
+            chain = _finer(chain, size)
             strip = shapely.make_valid(shapely.Polygon([*chain[:, 0], *chain[::-1, 1], chain[0, 0]]))
             pieces[tuple(sorted(names))] += list(polygons(strip))
             for name, rim in zip(names, chain.swapaxes(0, 1), strict=True):
@@ -77,8 +83,12 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
     anchors = [(name, rim) for name, own in rims.items() for rim in own]
     anchors += [(names[0], own[:, 0]) for names, own in groups.items() if len(names) == 1]
     taken = shapely.union_all([piece for own in pieces.values() for piece in own], grid_size=PRECISION)
-    rest = shapely.difference(region.segmentize(0.01 * size), taken, grid_size=PRECISION)
-    for names, piece in _left_over(rest, anchors, groups, level):
+    rest = shapely.difference(region.segmentize(0.01 * size) if level else region, taken, grid_size=PRECISION)
+    guessed, unsettled = _left_over(rest, anchors, groups, level)
+    gaps += list(
+        shapely.get_coordinates(shapely.centroid(unsettled[shapely.area(unsettled) > GAP * size**2]))
+    )
+    for names, piece in guessed:
         pieces[names].append(piece)
     fields = {
         names: shapely.MultiPolygon(
@@ -91,9 +101,12 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
         lines = shapely.MultiLineString([rim[[0, *range(len(rim))]] for rim in own])
         area = fields.get((name,), shapely.Polygon())
         if area.buffer(-THIN * size / 2).is_empty:
-            is_point = shapely.minimum_bounding_radius(lines) < THIN * size
-            compounds[name] = shapely.Point(np.vstack(own).mean(0)) if is_point else lines
-    return TieAreas({names: own for names, own in fields.items() if own.area}, compounds, ties)
+            spots = _distinct(np.vstack(own)[:, None], 2 * THIN * size)[:, 0]
+            are_points = all(np.ptp(rim, axis=0).max() < 2 * THIN * size for rim in own)
+            compounds[name] = shapely.MultiPoint(spots) if are_points else lines
+    return TieAreas(
+        {names: own for names, own in fields.items() if own.area}, compounds, ties, np.reshape(gaps, (-1, 2))
+    )
 
 
 def _grouped(simplices: list[Simplex], level: bool) -> dict[Phases, np.ndarray]:
@@ -123,7 +136,7 @@ def _distinct(corners: np.ndarray, within: float) -> np.ndarray:
 
 
 def _chains(ties: np.ndarray, foreign: list[tuple[Any, float]], size: float) -> list[np.ndarray]:
-    """One field's (n, 2, 2) tie-lines in order, with more between.
+    """One field's (n, 2, 2) tie-lines in order.
 
     A chain breaks at a `foreign` point, of a tree whose points count up to a margin around the field.
     """
@@ -145,20 +158,23 @@ def _chains(ties: np.ndarray, foreign: list[tuple[Any, float]], size: float) -> 
     is_broken = (across[:-1] * across[1:]).sum(1) < 0
     for tree, margin in foreign:
         is_broken[tree.query(shapely.buffer(between, margin, quad_segs=1), "contains")[0]] = True
-    broken = np.flatnonzero(is_broken) + 1
-    chains = []
-    for chain in np.split(ties.reshape(-1, 4), broken):
-        if len(chain) > 2 and np.diff(distance := along(chain)).max() > 0.015 * size:
-            finer = np.union1d(distance, np.arange(0, distance[-1], 0.01 * size))
-            chain = PchipInterpolator(distance, chain)(finer)
-        chains.append(chain.reshape(-1, 2, 2)[[0, *range(len(chain))]])
-    return chains
+    return np.split(ties, np.flatnonzero(is_broken) + 1)
+
+
+def _finer(chain: np.ndarray, size: float) -> np.ndarray:
+    """With more tie-lines between, so that its borders are smooth. The first is given twice."""
+    rows = chain.reshape(-1, 4)
+    if len(rows) > 2 and np.diff(distance := along(rows)).max() > 0.015 * size:
+        rows = PchipInterpolator(distance, rows)(
+            np.union1d(distance, np.arange(0, distance[-1], 0.01 * size))
+        )
+    return rows.reshape(-1, 2, 2)[[0, *range(len(rows))]]
 
 
 def _left_over(
     rest: Any, anchors: list[tuple[str, np.ndarray]], groups: dict[Phases, np.ndarray], level: bool
-) -> list[tuple[Phases, Any]]:
-    """Single-phase fields, and any field so small that no point fell in it."""
+) -> tuple[list[tuple[Phases, Any]], np.ndarray]:
+    """Single-phase fields and any that no point fell in; and the triangles that lie between phases."""
     names = np.repeat([name for name, _ in anchors], [len(own) for _, own in anchors])
     tree = shapely.STRtree(shapely.points(np.vstack([own for _, own in anchors])))
     triangles = polygons(shapely.constrained_delaunay_triangles(polygons(rest)))
@@ -182,7 +198,7 @@ def _left_over(
                 pieces += _shared_out(piece, alone)
             else:
                 pieces.append((phases, piece))
-    return pieces
+    return pieces, triangles[(found != found[:, :1]).any(1)]
 
 
 def _shared_out(piece: Any, alone: dict[Phases, np.ndarray]) -> list[tuple[Phases, Any]]:

@@ -212,7 +212,8 @@ class Frame:
                 away += clear + 2 * em
             if np.allclose(self.corners[k], CORNERS[k]):
                 name = printable(phase_name(self.axes.space.names[column]), 12)
-                shift = ([0, 2.1], [-0.6, -2.1], [1.4, -1.6])[k]
+                inward = max(0.6 * extent(name, self.size + 1)[0] / em - 2.5, -0.6)
+                shift = ([0, 2.1], [inward, -2.5], [-inward, -2.5])[k]
                 labels.append(Label(name, stop + em * np.array(shift), self.size + 1, is_bold=True))
         return labels, strokes
 

@@ -10,7 +10,7 @@ import shapely
 from jaxphase.geometry.areas import polygons
 from jaxphase.report.frames import Frame, Label, boxes
 from jaxphase.report.scene import Diagram, Reaction, Sheet
-from jaxphase.report.typeset import extent, printable
+from jaxphase.report.typeset import extent, phase_name, printable
 from jaxphase.samples.labels import LIQUID
 
 SMALLEST = 5.5  # points
@@ -179,7 +179,13 @@ def _places(lettering: Lettering, sheet: Sheet) -> list[tuple[str, Any]]:
         if name not in sheet.compounds and len(pieces := polygons(lettering.within(area))):
             first, *others = pieces[np.argsort(-shapely.area(pieces))[:4]]
             places += [(name, own) for own in (first, *(own for own in others if own.area > 0.02))]
-    compounds = [(name, lettering.within(own)) for name, own in sheet.compounds.items()]
+    # A pure component already has its name at its corner.
+    corners = {label.text for label in lettering.frame.scales[0] if label.is_bold}
+    compounds = [
+        (name, lettering.within(own))
+        for name, own in sheet.compounds.items()
+        if own.length or phase_name(name) not in corners
+    ]
     return sorted(places, key=lambda own: -own[1].area) + [own for own in compounds if not own[1].is_empty]
 
 
@@ -217,7 +223,7 @@ def name_fields(lettering: Lettering, diagram: Diagram, sheet: Sheet, key: dict[
         """Returns the places that are still without a name."""
         left = []
         for name, place in among:
-            if (name in named and is_crowded and way not in (inside, leader)) or way(name, place):
+            if (name in named and is_crowded and way not in (inside, leader, letter)) or way(name, place):
                 named.add(name)
             else:
                 left.append((name, place))

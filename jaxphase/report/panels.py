@@ -138,8 +138,9 @@ class Panel:
         for own in sheet.compounds.values():
             if own.length:
                 self.lines(lines_of(own), color=INK, linewidth=1.5, zorder=2.7)
-            elif self.frame.holds(spot := shapely.get_coordinates(own)).all():
-                self.dots(spot, s=16, color=INK, linewidths=0, zorder=2.7)
+            else:
+                spots = shapely.get_coordinates(own)
+                self.dots(spots[self.frame.holds(spots)], s=16, color=INK, linewidths=0, zorder=2.7)
 
     def marks(self, diagram: Diagram, groups: list[Placed]) -> None:
         """Points are faint where they lie off their slice."""

@@ -11,7 +11,7 @@ import shapely
 from jaxphase.geometry.sections import MAX_SECTIONS, Section
 from jaxphase.report.typeset import field_parts
 from jaxphase.samples.axes import Axes
-from jaxphase.samples.labels import are_phase_sets, phases_of
+from jaxphase.samples.labels import LIQUID, are_phase_sets, phases_of
 from jaxphase.samples.record import PhaseEvidence
 
 
@@ -111,7 +111,9 @@ class Diagram:
     @cached_property
     def _shades(self) -> dict[str, int]:
         names = self.readout.names
-        shaded = [name for name in names if self.count(name) == 1]
+        shaded = sorted(
+            (own for own in names if self.count(own) == 1), key=lambda own: not LIQUID.fullmatch(own)
+        )
         # Phases that have a field of their own get the colours that differ most.
         others = sorted({phase for name in names for phase in phases_of(name)})
         return {name: k for k, name in enumerate(dict.fromkeys([*shaded, *others]))}

@@ -11,6 +11,7 @@ import shapely
 
 from jaxphase.geometry.areas import domain, find_areas
 from jaxphase.geometry.isotherms import closed, follow, reactions
+from jaxphase.geometry.lattice import simplex_lattice
 from jaxphase.geometry.sections import Section, refine
 from jaxphase.geometry.ties import Simplex, tie_areas
 from jaxphase.report.scene import Diagram, Reaction, Readout, Sheet
@@ -21,6 +22,8 @@ from jaxphase.samples.record import PhaseEvidence
 # The map is unsure where its chance of being right, averaged over this share of the diagram, is below that.
 REACH, UNSURE = 0.02, 0.7
 _RASTER = 120
+# Rounds of asking for the equilibrium wherever a ternary's fields are only guessed.
+PROBINGS = 3
 
 type Solver = Callable[[np.ndarray], tuple[np.ndarray, PhaseEvidence]]
 
@@ -107,25 +110,41 @@ def from_ties(
 ) -> Sheet:
     """From the equilibria `known` on the section. A field that is among those `seen` is always named.
 
-    A binary asks `solve` for more around its reactions, and so finds them, unless they are given as `met`.
+    It asks `solve` for more where those leave gaps. That finds a binary's reactions, unless they are given
+    as `met`.
     """
+
+    def more(flat: np.ndarray) -> list[Simplex]:
+        return simplices(section, points := section.at(flat), solve(points)[1])
+
     lines, level = [], is_binary(section)
     if level:
-        known = follow(known, lambda flat: simplices(section, at := section.at(flat), solve(at)[1]))
+        known = follow(known, more)
         met = reactions(known) if met is None else met
         lines, known = [reaction(axes, section, own.corners[[0, -1]]) for own in met], closed(known, met)
     region = domain(section)
-    found = tie_areas(known, region, level)
+    found, asked = tie_areas(known, region, level), set[tuple[float, ...]]()
+    for _ in range(0 if level else PROBINGS):
+        if not (gaps := sorted(set(map(tuple, found.gaps.round(5).tolist())) - asked)):
+            break
+        asked.update(gaps)
+        known = known + more(np.array(gaps))
+        found = tie_areas(known, region, level)
     fields = {join_phases(phases): area for phases, area in found.fields.items()}
     compounds = {name: own.intersection(region.buffer(1e-4)) for name, own in found.compounds.items()}
-    small = {name for name, area in fields.items() if area.buffer(-0.004 * region.area**0.5).is_empty}
+    # The field between two compounds is just a line. One that nothing has shown needs more width to be named.
+    slivers = [
+        name
+        for name, area in fields.items()
+        if area.buffer(-(0.001 if name in seen else 0.004) * region.area**0.5).is_empty
+    ]
     return Sheet(
         section,
         fields,
         {name: own for name, own in compounds.items() if not own.is_empty},
         found.ties,
         lines,
-        slivers=frozenset(small - set(seen)),
+        slivers=frozenset(slivers),
     )
 
 
@@ -138,23 +157,13 @@ def from_model(
     met: list[Simplex] | None = None,
 ) -> Sheet:
     """From a model that gives the equilibrium anywhere, whatever the step of the section's own points."""
-    known: list[Simplex] = []
-
-    def label(points: np.ndarray) -> np.ndarray:
-        labels, phases = solve(points)
-        known.extend(simplices(section, points, phases))
-        return labels
-
     if not holds_ties(section):
         fine, labels = refine(section, lambda points: solve(points)[0], finest)
         field, names = pd.factorize(labels)
         return replace(from_labels(axes, fine, field, list(names)), section=section)
-    if is_binary(section):
-        label(section.at(np.mgrid[0:1:32j, 0:1:48j].reshape(2, -1).T))
-    else:
-        some = section.points[:: 1 + len(section.points) // 6000]
-        refine(replace(section, points=some), label, finest)
-    return from_ties(axes, section, known, solve, seen, met)
+    lattice = np.mgrid[0:1:32j, 0:1:48j].reshape(2, -1).T
+    points = section.at(lattice if is_binary(section) else simplex_lattice(3, 43) @ section.outline)
+    return from_ties(axes, section, simplices(section, points, solve(points)[1]), solve, seen, met)
 
 
 def unsure(section: Section, chance: np.ndarray) -> Any:

@@ -15,7 +15,7 @@ from jaxphase.report.typeset import printable
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 INK, GREY = "#222222", "#888888"
 # Paul Tol's light scheme, thinned with white, for areas that carry black text and marks.
-FILLS = ("#A7C8E9", "#F4E9B2", "#F4B29C", "#C6ECFF", "#85D3BD", "#FFC8D3", "#D3DE7A", "#D4D4D4")
+FILLS = ("#F6EEC4", "#A7C8E9", "#F4B29C", "#C6ECFF", "#85D3BD", "#FFC8D3", "#D3DE7A", "#D4D4D4")
 # Three-phase fields, and where the map is unsure.
 PALE, BAND = "#F2F0EA", "#E69F00"
 DPI = 150

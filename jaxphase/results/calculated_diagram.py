@@ -126,7 +126,8 @@ class CalculatedDiagram(Result):
         names = list(labels)
 
         def solve(at: np.ndarray) -> tuple[np.ndarray, PhaseEvidence]:
-            found = equilibrate(system, at[:, order], at[:, -1], workers=1)
+            kelvin = at[:, -1] if "T" in self.grid else samples.points[0, -1]
+            found = equilibrate(system, at[:, order], kelvin, workers=1)
             return found.labels, found.phases._replace(composition=found.phases.composition[:, order])
 
         def build(section: Section) -> Sheet:
