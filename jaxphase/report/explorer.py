@@ -105,7 +105,7 @@ class _Slice:
         }
         dots = {"x": x, "y": y, "mode": "markers", "marker": look, "meta": _layer(kind), "hoverinfo": "skip"}
         if ids is not None:
-            dots |= {"customdata": ids[placed.rows].tolist(), "hoverinfo": "none"}
+            dots |= {"customdata": ids[placed.rows].tolist()}
         if kind == "next":
             dots |= {"mode": "markers+text", "text": (placed.rows + 1).tolist()}
             dots |= {"textfont": {"color": "white", "size": 11, "weight": "bold"}}

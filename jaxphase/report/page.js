@@ -10,6 +10,7 @@ const data = await new Response(new Blob([bytes]).stream().pipeThrough(new Decom
 const [plot, readout, slider] = [$("#map"), $("#readout"), $("#slice")];
 const rows = new Map(all("tr[data-id]").map((row) => [Number(row.dataset.id), row]));
 const LARGEST = 15; // px, of a name
+const REACH = 6; // px, around a mark
 const ACCENT = "#0072B2";
 const CONFIG = {
   displaylogo: false,
@@ -50,7 +51,6 @@ async function draw(keepZoom = true) {
     font: { family: "DejaVu Sans, Verdana, sans-serif", color: "#222", size: isPhone ? 11 : 14 },
     showlegend: false,
     hovermode: "closest",
-    hoverdistance: 3,
     hoveranywhere: true,
     clickanywhere: true,
     // A finger scrolls the page until a tool is chosen.
@@ -130,9 +130,24 @@ function show(lines, shapes) {
   Plotly.relayout(plot, { shapes: [...chosen, ...pointed] });
 }
 
-function read({ points, xvals, yvals, event }) {
-  const row = rows.get(points[0]?.customdata);
-  const i = nearestPoint(xvals?.[0] ?? points[0]?.x, yvals?.[0] ?? points[0]?.y);
+// The row of the measurement whose mark is under the pointer.
+function rowAt(x, y) {
+  const { l, r, t, b } = slice.layout.margin;
+  const { width, height, xaxis, yaxis } = plot.layout;
+  const across = (width - l - r) / (xaxis.range[1] - xaxis.range[0]);
+  const up = (height - t - b) / (yaxis.range[1] - yaxis.range[0]);
+  let [best, least] = [undefined, REACH];
+  for (const trace of plot.data) {
+    trace.customdata?.forEach((id, k) => {
+      const away = Math.hypot((trace.x[k] - x) * across, (trace.y[k] - y) * up);
+      if (away < least) [best, least] = [id, away];
+    });
+  }
+  return rows.get(best);
+}
+
+function read({ xvals: [across], yvals: [up], event }) {
+  const [row, i] = [rowAt(across, up), nearestPoint(across, up)];
   show(...(row ? [describeRow(row), []] : i < 0 ? [[], []] : describe(i)));
   const stage = $("#stage").getBoundingClientRect();
   const [x, y] = [event.clientX - stage.left, event.clientY - stage.top];
