@@ -96,7 +96,7 @@ def _restored(fields: dict[int, Any], region: Any, flat: np.ndarray, label: np.n
 def _faces(
     region: Any, borders: list[_Border], flat: np.ndarray, label: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The pieces into which the borders cut the region, the label of each, and whether no field has leaked."""
+    """The pieces into which the borders cut the region, each one's label, and whether no field leaked."""
     lines = shapely.union_all(
         [region.exterior, *map(shapely.LineString, map(_overshot, borders))], grid_size=PRECISION
     )

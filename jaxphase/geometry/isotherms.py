@@ -35,7 +35,7 @@ def _rows(simplices: list[Simplex]) -> dict[float, list[Simplex]]:
 
 
 def follow(simplices: list[Simplex], solve: Callable[[np.ndarray], list[Simplex]]) -> list[Simplex]:
-    """The equilibria on some isotherms, and more, which `solve` gives at flat places, wherever they change."""
+    """The equilibria on some isotherms, and more from `solve`, which takes flat places, where they change."""
     asked: set[tuple[float, float]] = set()
     rows = _rows(simplices)
     for _ in range(MAX_ROUNDS):

@@ -74,7 +74,7 @@ class Section:
         return np.vstack([slopes, warped.mean(0) - flat.mean(0) @ slopes])
 
     def at(self, flat: np.ndarray, clip: bool = True) -> np.ndarray:
-        """The points at these flat positions: the inverse of `flat`. With `clip`, fractions stay in 0 to 1."""
+        """The points at flat positions: the inverse of `flat`. With `clip`, fractions stay in 0 to 1."""
         warped, parts = flat @ self._plane[:2] + self._plane[2], len(self.space.components)
         if len(self.free) == 3:
             warped[:, self.free] = shares(flat) * self.points[:, self.free].sum(1).mean()

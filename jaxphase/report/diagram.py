@@ -195,7 +195,7 @@ def draw_fields(diagram: Diagram, look: Look) -> Figure:
 def draw_values(
     diagram: Diagram, values: np.ndarray, label: str, limits: tuple[float, float], look: Look
 ) -> Figure:
-    """A value at each of the diagram's points as colour (NaN stays white), under the borders of its fields."""
+    """A value at each of the diagram's points as colour (NaN stays white), under its borders."""
     layout, (low, high) = _Layout(diagram, look), limits
     colours = "Greys" if look.is_black else "Oranges"
     scale = ScalarMappable(Normalize(low, high if high > low else low + 1), colours)

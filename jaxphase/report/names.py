@@ -1,4 +1,4 @@
-"""Place every field's name so that none overlaps another: within its field, or at the end of a leader line."""
+"""Place each field's name so that none overlaps another: within its field, or at the end of a leader line."""
 
 from collections.abc import Callable
 from functools import partial
@@ -99,7 +99,7 @@ class Lettering:
     def outside(self, targets: np.ndarray, text: str, size: float, farthest: float = 9) -> bool:
         """Write it where it hides least, with a short leader to one of the `targets`."""
         width, height = np.array(extent(text, size)) + 2 * _GAP
-        rings = _RINGS <= farthest
+        rings = farthest >= _RINGS
         ways, reach = _WAYS[rings].ravel(), np.tile(_RINGS[rings].repeat(16), len(targets))
         ways = np.tile(np.column_stack([ways.real, ways.imag]), (len(targets), 1))
         ends = targets.repeat(len(ways) // len(targets), 0)

@@ -60,7 +60,7 @@ class Panel:
     is_black: bool
 
     def set_up(self, room: np.ndarray) -> None:
-        """Draw the frame. A triangle and its `room` for scales, in inches, fill plain axes that are hidden."""
+        """Draw the frame. A triangle and its `room` for scales, in inches, fill hidden axes."""
         ax, frame = self.ax, self.frame
         if not frame.is_ternary:
             self._rectangle()

@@ -167,7 +167,7 @@ def from_model(
 
 
 def unsure(section: Section, chance: np.ndarray) -> Any:
-    """The area in which the map is unsure, from the `chance` that it is right at each of the section's points."""
+    """Where the map is unsure, from the `chance` that it is right at each of the section's points."""
     low, high = section.outline.min(0), section.outline.max(0)
     flat = (section.flat(section.points) - low) / (high - low)
     grid, weights = np.linspace(-0.02, 1.02, _RASTER), []

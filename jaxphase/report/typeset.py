@@ -11,8 +11,8 @@ from jaxphase.samples.formulas import elements_in
 from jaxphase.samples.labels import LIQUID, phases_of
 
 _NAMES = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon "
-    "phi chi psi omega eps"
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau "
+    "upsilon phi chi psi omega eps"
 )
 _GREEK = dict(zip(_NAMES.split(), "αβγδεζηθικλμνξοπρστυφχψωε", strict=True))
 _LOW = str.maketrans("0123456789+-x", "₀₁₂₃₄₅₆₇₈₉₊₋ₓ")

@@ -34,20 +34,20 @@ def reasons(result: PhaseMap) -> list[str]:
         return ["Drawn at random."] * len(found.next)
     if not found.fields:
         return ["Nothing is measured yet, so it is spread evenly from the others."] * len(found.next)
-    doubt = np.bincount(found.field, 1 - found.probability, len(found.fields))
+    doubt = np.bincount(found.field + 1, 1 - found.probability, len(found.fields) + 1)
     for row, distance in zip(found.next, _distances(result), strict=True):
         field, parts = found.field[row], []
         if found.rival is not None and found.rival_probability is not None:
             chance = found.rival_probability[row]
             parts += [f"It may be {found.rival[row]} instead ({chance:.0%})."] * bool(chance >= RIVAL)
-        parts += ["No sample has shown its field yet."] * bool(found.inferred[field])
+        parts += ["No sample has shown its field yet."] * bool(field < 0 or found.inferred[field])
         if distance == np.inf:
             parts.append("It tests the database.")
         elif distance >= FAR:
             parts.append(f"It lies in a gap, {distance:.0%} of the map's width from the nearest sample.")
         else:
             parts.append(f"The nearest sample is {distance:.1%} of the map's width away.")
-        share = doubt[field] / max(doubt.sum(), 1e-12)
+        share = doubt[field + 1] / max(doubt.sum(), 1e-12)
         parts += [f"Its field holds {share:.0%} of the map's doubt."] * bool(share >= RIVAL and share < 0.995)
         told.append(" ".join(parts))
     return told
