@@ -22,7 +22,7 @@ from jaxphase.report.frames import (
 from jaxphase.report.marks import Placed, discs, faces, fill, marker, place
 from jaxphase.report.names import Lettering, key_lines, name_fields
 from jaxphase.report.scene import Diagram, Sheet, lines_of
-from jaxphase.report.style import GREY, INK
+from jaxphase.report.style import BAND, GREY, INK
 from jaxphase.report.typeset import field_name
 from jaxphase.samples.units import significant
 
@@ -31,7 +31,7 @@ WIDE, NARROW, SIZE = 6.5, 3.0, 8
 # Over all slices, so that the page stays under 10 MB.
 MOST_POINTS = 60_000
 _PIXELS = 2.0  # to a point, for marks
-_BAND = "rgba(230,159,0,0.16)"
+_BAND = f"{BAND}29"
 
 
 def _layer(kind: str) -> str:

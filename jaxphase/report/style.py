@@ -17,7 +17,7 @@ INK, GREY = "#222222", "#888888"
 # Paul Tol's light scheme, thinned with white, for areas that carry black text and marks.
 FILLS = ("#F6EEC4", "#A7C8E9", "#F4B29C", "#C6ECFF", "#85D3BD", "#FFC8D3", "#D3DE7A", "#D4D4D4")
 # Three-phase fields, and where the map is unsure.
-PALE, BAND = "#F2F0EA", "#E69F00"
+PALE, BAND = "#F2F0EA", "#6A51A3"
 DPI = 150
 # Of a figure that is drawn to a given width, for print.
 PRINT_DPI = 600

@@ -18,7 +18,7 @@ from jaxphase.samples.axes import Axes
 from jaxphase.samples.record import PhaseEvidence
 lazy from jaxphase.report.diagram import draw_fields
 lazy from jaxphase.report.scene import Diagram, Readout, Sheet
-lazy from jaxphase.report.sheets import from_labels, from_ties, holds_ties, simplices
+lazy from jaxphase.report.sheets import from_labels, from_model, from_ties, holds_ties, simplices
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -134,6 +134,8 @@ class CalculatedDiagram(Result):
             own = phases.of(np.isin(np.arange(len(points)), section.rows))
             if holds_ties(section) and len(own.sample):
                 return from_ties(axes, section, simplices(section, section.points, own), solve, names)
+            if len(section.free) == 1 and len(section.points) > 1:
+                return from_model(axes, section, solve, names, 0.004)
             return from_labels(axes, section, index, names)
 
         return Diagram(

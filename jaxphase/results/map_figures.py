@@ -119,7 +119,7 @@ def _binary(fitted: Fitted, section: Section, seen: Sequence[str]) -> Sheet:
     reactions = [
         own._replace(
             text=own.text.replace(" ", f" ± {half:.0f} ", int(half >= 1.5)),
-            spread=(low, high) if high - low < WIDEST_BAND else None,
+            spread=(low, high) if FINEST < high - low < WIDEST_BAND else None,
         )
         for own, ((low, high), half) in zip(sheet.reactions, spreads, strict=False)
     ]
@@ -179,7 +179,8 @@ def map_figures(result: PhaseMap) -> dict[str, Drawing]:
     if isinstance(found, EnergyMap) and len(points) < DENSE:
         doubt = label_diagram(axes, result.sections, diagram.readout, found.uncertainty)
     caption = "Where the map is unsure. Numbers give the order of the next experiments."
-    doubt = replace(doubt, groups=diagram.groups, caption=caption)
+    groups = [own._replace(lines=()) for own in diagram.groups if own.kind != "tie-line"]
+    doubt = replace(doubt, groups=groups, caption=caption)
     drawn: dict[str, Drawing] = {
         "map": partial(draw_fields, diagram),
         "uncertainty": partial(draw_values, doubt, found.uncertainty, "uncertainty", (0, 1)),
