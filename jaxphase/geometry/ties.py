@@ -103,7 +103,10 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
         if area.buffer(-THIN * size / 2).is_empty:
             spots = _distinct(np.vstack(own)[:, None], 2 * THIN * size)[:, 0]
             are_points = all(np.ptp(rim, axis=0).max() < 2 * THIN * size for rim in own)
-            compounds[name] = shapely.MultiPoint(spots) if are_points else lines
+            if are_points and len(spots) > 1 and np.ptp(spots, axis=0).max() < SPACING * size:
+                compounds[name] = shapely.LineString(spots)
+            else:
+                compounds[name] = shapely.MultiPoint(spots) if are_points else lines
     return TieAreas(
         {names: own for names, own in fields.items() if own.area}, compounds, ties, np.reshape(gaps, (-1, 2))
     )

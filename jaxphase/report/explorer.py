@@ -70,7 +70,7 @@ class _Slice:
 
     def fields(self, sheet: Sheet) -> list[dict]:
         traces = []
-        for name, area in sheet.fields.items():
+        for name, area in sheet.shaded.items():
             colour, hatch = fill(self.diagram, name)
             pattern = (
                 {"fillpattern": {"shape": hatch[:1], "bgcolor": colour, "fgcolor": GREY}} if hatch else {}

@@ -175,8 +175,8 @@ def _letter(number: int) -> str:
 def _places(lettering: Lettering, sheet: Sheet) -> list[tuple[str, Any]]:
     """Each field's main pieces, the largest first, and then the compounds."""
     places: list[tuple[str, Any]] = []
-    for name, area in sheet.fields.items():
-        if name not in sheet.compounds and len(pieces := polygons(lettering.within(area))):
+    for name, area in sheet.shaded.items():
+        if len(pieces := polygons(lettering.within(area))):
             first, *others = pieces[np.argsort(-shapely.area(pieces))[:4]]
             places += [(name, own) for own in (first, *(own for own in others if own.area > 0.02))]
     # A pure component already has its name at its corner.

@@ -120,7 +120,7 @@ class Panel:
         self.ax.scatter(*self.frame.data(flat).T, clip_on=False, **({"zorder": 3} | look))
 
     def fields(self, diagram: Diagram, sheet: Sheet) -> None:
-        for name, area in sheet.fields.items():
+        for name, area in sheet.shaded.items():
             colour, hatch = fill(diagram, name, self.is_black)
             if colour != "white":
                 self.area(

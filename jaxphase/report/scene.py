@@ -36,6 +36,11 @@ class Sheet:
     band: Any = shapely.Polygon()  # where the map is unsure
     slivers: frozenset[str] = frozenset()  # fields that only their neighbours imply, and that need no name
 
+    @property
+    def shaded(self) -> dict[str, Any]:
+        """The fields that are wider than a line."""
+        return {name: area for name, area in self.fields.items() if name not in self.compounds}
+
     @cached_property
     def borders(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """The lines between fields: those that are sure, and those that are not."""
@@ -110,13 +115,9 @@ class Diagram:
 
     @cached_property
     def _shades(self) -> dict[str, int]:
-        names = self.readout.names
-        shaded = sorted(
-            (own for own in names if self.count(own) == 1), key=lambda own: not LIQUID.fullmatch(own)
-        )
-        # Phases that have a field of their own get the colours that differ most.
-        others = sorted({phase for name in names for phase in phases_of(name)})
-        return {name: k for k, name in enumerate(dict.fromkeys([*shaded, *others]))}
+        shaded = [name for name in self.readout.names if self.count(name) == 1]
+        # A liquid is large, so it gets the first colour, which is the palest.
+        return {name: k for k, name in enumerate(sorted(shaded, key=lambda own: not LIQUID.fullmatch(own)))}
 
     def shade(self, name: str) -> int:
         """The number of a single-phase field's colour, which is the same on every section."""
