@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.nn import logsumexp
-from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from jaxphase.boundary.tracing import namespace
 
 LEVEL = 0.9
-FLAT_SHARE = 0.05
+FLAT_SHARE = 0.06
+# (share, centre and scale in stated widths). Databases often err by three or four widths.
+GUESS_ERRORS = ((0.56, 0.0, 1.1), (0.22, -3.7, 1.2), (0.22, 3.7, 1.2))
 CONFLICT_WIDTHS = 3.0
 MAX_BOUNDARIES = 7
 # The prior odds of a boundary, and their factor for each further one over the whole range.
@@ -34,11 +36,11 @@ class Guesses(NamedTuple):
         """Whether a boundary at `location` agrees with any guess."""
         return self._widths_from(location).min() <= CONFLICT_WIDTHS
 
-    def without(self, location: Any) -> "Guesses":
-        """The guesses that are left when a boundary at `location` has used up the one that foretold it."""
-        xp = namespace(self)
-        used = (xp.arange(len(self.width)) == self._widths_from(location).argmin()) & self.foretell(location)
-        return self._replace(width=xp.where(used, 0, self.width))
+    def without(self, locations: Float[Any, " found"]) -> "Guesses":
+        """The guesses that are left when each boundary has used up the one that best foretold it."""
+        xp, apart = namespace(self, locations), self._widths_from(locations[:, None])
+        used = (np.arange(len(self.width)) == apart.argmin(1)[:, None]) & (apart <= CONFLICT_WIDTHS)
+        return self._replace(width=xp.where(used.any(0), 0, self.width))
 
 
 def as_guesses(prior: tuple[ArrayLike, ArrayLike] | None, dtype: jnp.dtype) -> Guesses:
@@ -47,30 +49,50 @@ def as_guesses(prior: tuple[ArrayLike, ArrayLike] | None, dtype: jnp.dtype) -> G
     return Guesses(jnp.atleast_1d(jnp.asarray(centre, dtype)), jnp.atleast_1d(jnp.asarray(width, dtype)))
 
 
-def _guess_cdf(z: Array) -> Array:
-    t = z / 3**0.5
-    return (ndtr(z) + 0.5 + (t / (1 + t * t) + jnp.arctan(t)) / jnp.pi) / 2
+def _guess_cdf(z: Any) -> Any:
+    """Of the error of a guess, in widths: a mixture of logistic laws, which cost less than normal ones."""
+    return 0.5 + sum(share / 2 * namespace(z).tanh((z - at) / scale) for share, at, scale in GUESS_ERRORS)
 
 
-def guess_density(at: Float[Array, " m"], centre: Array, width: Any) -> Float[Array, " m"]:
-    """The density about one guess: half a normal, and half Student's t with 3 degrees of freedom."""
-    return jax.vmap(jax.grad(_guess_cdf))((at - centre) / width) / width
+def _error_density(z: Any, errors: tuple[tuple[float, float, float], ...]) -> Any:
+    xp = namespace(z)
+    return sum(share / (2 * scale) * (1 - xp.tanh((z - at) / scale) ** 2) for share, at, scale in errors)
 
 
-@jax.jit
-def prior_mass(edges: Float[Array, " cells+1"], guesses: Guesses) -> Float[Array, " cells"]:
-    """Prior probability of each cell of the unit interval.
+def guess_density(at: Float[Any, " m"], centre: Any, width: Any) -> Float[Any, " m"]:
+    """The density about one guess."""
+    return _error_density((at - centre) / width, GUESS_ERRORS) / width
+
+
+def at_its_word(at: Float[Any, "*shape"], guesses: Guesses) -> Float[Any, "*shape"]:
+    """The prior's density if each guess is as good as it says, over the density that allows for worse."""
+    present = guesses.width > 0
+    width = namespace(at, guesses).where(present, guesses.width, 1)
+    z = (at[..., None] - guesses.centre) / width
+    stated, allowed = (
+        FLAT_SHARE + (present * _error_density(z, errors) / width).sum(-1)
+        for errors in (((1.0, 0.0, 1.1),), GUESS_ERRORS)
+    )
+    return stated / allowed
+
+
+def prior_below(at: Float[Any, "*shape"], guesses: Guesses) -> Float[Any, "*shape"]:
+    """The prior probability that a boundary lies below `at`, up to a constant.
 
     The broad part is 0.9 Beta(3, 3) + 0.1 uniform, since a range is chosen to bracket its boundary. With
-    guesses it keeps 5% of the mass, so that data can overrule them. The rest follows `guess_density`.
+    guesses it keeps 6% of the mass, so that data can overrule them. The rest follows `guess_density`, and
+    what lies outside the unit interval is lost.
     """
-    middle = (edges[:-1] + edges[1:]) / 2
-    broad = jnp.diff(edges) * (0.1 + 0.9 * 30 * (middle * (1 - middle)) ** 2)
-    present = guesses.width > 0
-    cdf = _guess_cdf((edges[:, None] - guesses.centre) / jnp.where(present, guesses.width, 1))
-    near = jnp.sum(jnp.where(present, jnp.diff(cdf, axis=0), 0), axis=1)
-    mass = jnp.where(present.any(), FLAT_SHARE * broad + (1 - FLAT_SHARE) * near, broad)
-    mass = jnp.maximum(mass, 0)
+    xp, present, at = namespace(at, guesses), guesses.width > 0, at.clip(0, 1)
+    broad = 0.1 * at + 0.9 * at**3 * (10 + at * (6 * at - 15))
+    near = _guess_cdf((at[..., None] - guesses.centre) / xp.where(present, guesses.width, 1))
+    near = (near * present).sum(-1) / xp.maximum(present.sum(), 1).astype(at.dtype)
+    return xp.where(present.any(), FLAT_SHARE * broad + (1 - FLAT_SHARE) * near, broad)
+
+
+def prior_mass(edges: Float[Any, " cells+1"], guesses: Guesses) -> Float[Any, " cells"]:
+    """Prior probability of each cell of the unit interval, given that the boundary lies in it."""
+    mass = namespace(edges, guesses).diff(prior_below(edges, guesses)).clip(0)
     return mass / mass.sum()
 
 
@@ -99,7 +121,7 @@ class Posterior(NamedTuple):
     """Belief about one boundary. All but `log_odds` and `probability` suppose that it exists."""
 
     location: Float[Array, ""]
-    """The median."""
+    """The median. Along one axis it takes each guess at its word, while the interval allows for worse."""
     interval: Float[Array, "2"]
     """The central 90% interval."""
     probability: Float[Array, ""]
@@ -115,13 +137,6 @@ class Posterior(NamedTuple):
     def with_odds(self, log_odds: Any) -> "Posterior":
         xp = namespace(log_odds)
         return self._replace(log_odds=log_odds, probability=xp.exp(-xp.logaddexp(0, -log_odds)))
-
-    def padded(self, extra: int) -> "Posterior":
-        """With `extra` empty cells at the end, so that it stacks with others."""
-        room = [(0, 0)] * (self.mass.ndim - 1) + [(0, extra)]
-        return self._replace(
-            edges=jnp.pad(self.edges, room, constant_values=1), mass=jnp.pad(self.mass, room)
-        )
 
     def take(self, index: Any) -> "Posterior":
         """One or some of a stack of posteriors."""

@@ -8,18 +8,20 @@ from typing import Protocol
 import numpy as np
 from scipy.special import ndtr
 
+from jaxphase.boundary.axis.listing import NAMES
 from jaxphase.boundary.axis.search import search_axis
-from jaxphase.boundary.location import Guesses, prior_mass, strongest_first
+from jaxphase.boundary.location import prior_mass, strongest_first
 from jaxphase.boundary.paper.priors import PAPER_METHODS
 from jaxphase.boundary.response import Scale, on_own_scale
 from jaxphase.boundary.sides import Interface
 from jaxphase.boundary.unit_cube import ScaledData
 from jaxphase.errors import InputError
-from jaxphase.runtime.padding import bucket, pad
 from jaxphase.runtime.precision import float64
+lazy from jaxphase.boundary.axis.prediction import AxisPredictor
 lazy from jaxphase.boundary.buffers import Buffers
 lazy from jaxphase.boundary.paper.search import search_tree
 lazy from jaxphase.boundary.planes.directions import Frame
+lazy from jaxphase.boundary.planes.readings import in_logarithms, independent
 lazy from jaxphase.boundary.planes.search import search_planes
 lazy from jaxphase.boundary.prediction import Averager, Mixture
 
@@ -126,31 +128,35 @@ def search(scaled: ScaledData, method: str | None, min_leaf: int, depth: int, se
         guessed = [j for j in frame.varying if j in scaled.priors[:, 0]]
         return _along(scaled, int((guessed or frame.varying)[0]), seed)
 
-    def across(scale: Scale) -> Partition:
-        rescaled = scaled.rescaled(scale)
-        with float64():
-            return _averaged(rescaled, search_planes(Buffers(rescaled, seed)), None, seed)
+    return _across(scaled, seed)
 
-    return on_own_scale(
-        across, lambda found: found.predictor.strays(), scaled.y, np.ones(len(scaled.y), bool)
-    )[0]
+
+def _across(scaled: ScaledData, seed: int) -> Partition:
+    def parted(own: ScaledData, searched: ScaledData) -> Partition:
+        with float64():
+            interfaces = search_planes(Buffers(searched, seed))
+        return Partition(
+            own, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(own, seed), interfaces, None)
+        )
+
+    def on(scale: Scale) -> Partition:
+        rescaled = scaled.rescaled(scale)
+        return parted(rescaled, independent(rescaled, seed))
+
+    with float64():
+        logged = in_logarithms(independent(scaled, seed), seed)
+    if logged is not None:
+        return parted(scaled, logged)
+    return on_own_scale(on, lambda found: found.predictor.strays(), scaled.y, np.ones(len(scaled.y), bool))[0]
 
 
 def _along(scaled: ScaledData, column: int, seed: int) -> Partition:
-    rows, size = len(scaled.y), bucket(len(scaled.y), 32, steps=1)
-    # Single precision is enough for the filters, and faster.
-    x, guesses = (
-        scaled.x[:, column].astype(np.float32),
-        Guesses(*np.array(scaled.guesses(column), np.float32)),
-    )
-    found = search_axis(pad(x, size), pad(scaled.y, size), np.arange(size) < rows, guesses)
-    interfaces = [Interface(column, found.boundaries.take(slot)) for slot in range(found.size)]
-    return _averaged(scaled.rescaled(found.scale), interfaces, found.doubt[:rows].astype(float), seed)
-
-
-def _averaged(
-    scaled: ScaledData, interfaces: list[Interface], doubts: np.ndarray | None, seed: int
-) -> Partition:
-    return Partition(
-        scaled, DEFAULT_METHOD, interfaces, lambda: Averager(Buffers(scaled, seed), interfaces, doubts)
-    )
+    x, y = scaled.x[:, column], scaled.y
+    found = search_axis(x, y, np.ones(len(y), bool), scaled.guesses(column))
+    listed = found.transitions
+    interfaces = [
+        Interface(column, listed.posteriors.take(slot), name=NAMES[listed.name[slot]], ends=listed.ends[slot])
+        for slot in range(listed.size)
+    ]
+    scaled = scaled.rescaled(found.scale)
+    return Partition(scaled, DEFAULT_METHOD, interfaces, lambda: AxisPredictor(scaled, found, column, seed))
