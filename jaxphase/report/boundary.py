@@ -2,20 +2,22 @@
 
 from typing import Any, NamedTuple
 
+import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes as Plot
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from jaxphase.report.look import Look
 from jaxphase.report.panels import set_scale
 from jaxphase.report.style import BLUE, GREEN, GREY, INK, RED, new_figure, plain
+from jaxphase.report.typeset import heading
 from jaxphase.samples.axes import Axes
 
 MOST_DRAWN = 10_000  # readings; more would only make the file large
 _NEXT: dict[str, Any] = {
     "marker": "^",
-    "color": GREEN,
     "edgecolors": "white",
     "linewidths": 0.5,
     "s": 55,
@@ -33,7 +35,9 @@ class Scale(NamedTuple):
 
     def apply(self, axis: Axis) -> None:
         set_scale(axis, self.axes, self.position)
-        axis.set_label_text(plain(self.title))
+        # A header may leave its unit to the cells, or to the other columns.
+        is_bare = self.title == self.axes.space.names[self.position] and self.axes.units[self.position]
+        axis.set_label_text(plain(heading(self.axes.title(self.position) if is_bare else self.title)))
 
 
 class Location(NamedTuple):
@@ -72,33 +76,51 @@ class Plan(NamedTuple):
     shares: list[np.ndarray]
 
 
-def draw_boundaries(profile: Profile, plan: Plan | None) -> Figure:
-    if plan is None:
-        figure = new_figure(6.4, 5.2)
-        curve, belief = figure.subplots(2, 1, sharex=True, height_ratios=(3, 1.2))
-        caption = "The measurements, the fit and its 90% band; below, where the boundary is believed to be."
-    else:
-        figure = new_figure(10.5, 5.0)
-        panels = figure.subplot_mosaic("mc;mb", height_ratios=(3, 1.2), width_ratios=(1.1, 1))
+def lettered(look: Look) -> Any:
+    """A scope in which new text has the size of the diagrams' lettering."""
+    return matplotlib.rc_context({"font.size": look.size, "legend.fontsize": look.size - 1})
+
+
+def draw_boundaries(profile: Profile, plan: Plan | None, look: Look) -> Figure:
+    """The user's own axes get only the measurements and the fit."""
+    if look.ax is not None:
+        profile.scale.apply(look.ax.xaxis)
+        _draw_curve(look.ax, profile, plan is not None, look)
+        return look.ax.get_figure(root=True)
+    caption = "The measurements, the fit and its 90% band; below, where the boundary is believed to be."
+    with lettered(look):
+        if plan is None:
+            figure = new_figure(look.width, 1 + 0.6 * look.width)
+            panels = figure.subplot_mosaic("c;b", height_ratios=(3, 1))
+        elif look.width < 4.5:
+            figure = new_figure(look.width, 1.8 * look.width)
+            panels = figure.subplot_mosaic("m;c;b", height_ratios=(3.5, 3, 1))
+        else:
+            figure = new_figure(look.width, 0.55 * look.width)
+            panels = figure.subplot_mosaic("mc;mb", height_ratios=(3, 1))
+        if plan is not None:
+            _draw_plan(panels["m"], plan, profile, look)
+            caption = (
+                "The measurements from above, with each boundary and its 90% band. Then the fit on a line "
+                "across the strongest boundary, with the other columns held, and where it is believed to be."
+            )
         curve, belief = panels["c"], panels["b"]
         belief.sharex(curve)
-        _draw_plan(panels["m"], plan, profile)
-        caption = (
-            "Left: the measurements, with each boundary and its 90% band. Right: the fit on a line across "
-            "the strongest boundary, with the other columns held, and where that boundary is believed to be."
-        )
-    profile.scale.apply(belief.xaxis)
-    _draw_curve(curve, profile, several=plan is not None)
-    _draw_locations(belief, profile)
+        profile.scale.apply(belief.xaxis)
+        _draw_curve(curve, profile, plan is not None, look)
+        curve.tick_params(which="both", labelbottom=False)
+        _draw_locations(belief, profile, look)
     figure.set_label(caption)
     return figure
 
 
-def _draw_curve(ax: Plot, profile: Profile, several: bool) -> None:
+def _draw_curve(ax: Plot, profile: Profile, several: bool, look: Look) -> None:
     fit, place, y, stray = profile.fit, profile.place, profile.y, profile.stray
-    ax.fill_between(profile.line, fit["lower"], fit["upper"], color=BLUE, alpha=0.2, lw=0, label="90% band")
-    ax.plot(profile.line, fit["predicted"], color=BLUE, label="fit")
-    look: dict[str, Any] = (
+    ax.fill_between(
+        profile.line, fit["lower"], fit["upper"], color=look.colour(BLUE), alpha=0.2, lw=0, label="90% band"
+    )
+    ax.plot(profile.line, fit["predicted"], color=look.colour(BLUE), label="fit")
+    dots: dict[str, Any] = (
         {"color": GREY, "label": "measured, projected", "zorder": 1.5}
         if several
         else {"color": INK, "label": "measured", "zorder": 3}
@@ -106,38 +128,41 @@ def _draw_curve(ax: Plot, profile: Profile, several: bool) -> None:
     shown = np.flatnonzero(~stray)[:: 1 + len(y) // MOST_DRAWN]
     # Dense readings would hide the fit.
     dense: dict[str, Any] = {"s": 5, "color": GREY, "zorder": 1.5} if len(y) >= 300 else {"s": 18}
-    ax.scatter(place[shown], y[shown], lw=0, **look | dense)
+    ax.scatter(place[shown], y[shown], lw=0, **dots | dense)
     if stray.any():
         ax.scatter(place[stray], y[stray], s=30, marker="x", color=INK, lw=1, label="stray", zorder=3)
     for number, found in enumerate(profile.locations):
         if found.is_likely:
-            ax.axvspan(*found.interval, color=RED, alpha=0.12, lw=0)
-            ax.axvline(found.median, color=RED, lw=1, label=None if number else "boundary")
+            ax.axvspan(*found.interval, color=look.colour(RED), alpha=0.12, lw=0)
+            ax.axvline(
+                found.median, color=look.colour(RED), lw=1, ls="--", label=None if number else "boundary"
+            )
     ends = [end for found in profile.locations if found.is_likely for end in found.ends]
     for number, end in enumerate(ends):
-        ax.axvline(end, color=RED, lw=0.8, ls=":", label=None if number else "onset, end")
+        ax.axvline(end, color=look.colour(RED), lw=0.8, ls=":", label=None if number else "onset, end")
     if not several and len(profile.proposed):
         ax.scatter(
             profile.proposed,
             np.full(len(profile.proposed), 0.025),
             transform=ax.get_xaxis_transform(),
+            color=look.colour(GREEN),
             **_NEXT,
         )
     reach, (low, high) = np.ptp(y) or 1, ax.get_ylim()
     ax.set_ylim(max(low, y.min() - 0.5 * reach) - 0.04 * reach, min(high, y.max() + 0.5 * reach))
     ax.set_ylabel(plain(profile.response))
-    ax.tick_params(which="both", labelbottom=False)
+    ax.set_xlim(*profile.limits)
     ax.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=3 if several else 4 if ends and stray.any() else 6,
+        ncols=2 if several else 3 if look.width < 4.5 or look.ax is not None else 7,
         borderaxespad=0.2,
         columnspacing=1.2,
         handletextpad=0.5,
     )
 
 
-def _draw_locations(ax: Plot, profile: Profile) -> None:
+def _draw_locations(ax: Plot, profile: Profile, look: Look) -> None:
     """Each density is scaled to its own peak, since a posterior can be far taller than its prior."""
     edges, prior = profile.edges, profile.prior
     if prior is not None:
@@ -147,25 +172,32 @@ def _draw_locations(ax: Plot, profile: Profile) -> None:
         ax.stairs(
             found.mass / found.mass.max(),
             edges,
-            color=RED,
+            color=look.colour(RED),
             fill=True,
             alpha=0.6,
             label=None if number else label,
         )
-    ax.set(ylabel="location", yticks=[], ylim=(0, 1.4), xlim=profile.limits)
+    ax.set(ylabel="location", yticks=[], ylim=(0, 1.4))
     ax.legend(loc="upper right", ncols=2, borderaxespad=0.1)
 
 
-def _draw_plan(ax: Plot, plan: Plan, profile: Profile) -> None:
+def _draw_plan(ax: Plot, plan: Plan, profile: Profile, look: Look) -> None:
     for scale, axis in zip(plan.scales, (ax.xaxis, ax.yaxis), strict=True):
         scale.apply(axis)
-    dots = ax.scatter(*plan.points.T, c=profile.y, s=30 if len(profile.y) < 300 else 9, lw=0, cmap="cividis")
+    dots = ax.scatter(
+        *plan.points.T,
+        c=profile.y,
+        s=30 if len(profile.y) < 300 else 9,
+        lw=0.3,
+        cmap=look.colour("cividis", "gray"),
+        edgecolors=INK,
+    )
     ax.figure.colorbar(dots, ax=ax, label=plain(profile.response))
     for share in plan.shares:
-        ax.contourf(*plan.grid, share, levels=[0.05, 0.95], colors=[RED], alpha=0.18, zorder=0)
-        ax.contour(*plan.grid, share, levels=[0.5], colors=[RED], linewidths=1.2)
+        ax.contourf(*plan.grid, share, levels=[0.05, 0.95], colors=[look.colour(RED)], alpha=0.18, zorder=0)
+        ax.contour(*plan.grid, share, levels=[0.5], colors=[look.colour(RED)], linewidths=1.2)
     if len(plan.proposed):
-        ax.scatter(*plan.proposed.T, **_NEXT)
+        ax.scatter(*plan.proposed.T, color=look.colour(GREEN), **_NEXT)
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.2)
     ax.use_sticky_edges = False
     ax.margins(0.03)

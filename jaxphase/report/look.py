@@ -38,6 +38,10 @@ class Look:
             raise InputError(f"--second-axis {second_axis} is unknown. Use wt% or at%.")
         return cls(zoom or None, style == "bw", None if width is None else _inches(width), basis, ax)
 
+    def colour(self, colour: Any, grey: str = "#222222") -> Any:
+        """`colour`, or `grey` in black and white."""
+        return grey if self.is_black else colour
+
     @property
     def width(self) -> float:
         """In inches."""

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from jaxphase.report.look import Look
-from jaxphase.report.style import BLUE, GREY, INK, RED, new_figure, render
+from jaxphase.report.style import BLUE, GREY, RED, new_figure, render
 
 
 def animate(figures: list[Figure]) -> bytes:
@@ -33,7 +33,7 @@ def draw_scores(curve: pd.DataFrame, look: Look) -> Figure:
         ("accuracy", "share of the map that is right", RED, "--"),
         ("expected_accuracy", "share expected, without the truth", GREY, ":"),
     ):
-        scores, colour = rounds[column], INK if look.is_black else colour
+        scores, colour = rounds[column], look.colour(colour)
         ax.plot(scores.median(), dashes, color=colour, label=name, marker="o", markersize=2.5)
         ax.fill_between(scores.min().index, scores.min(), scores.max(), color=colour, alpha=0.12, linewidth=0)
     ax.set(xlabel="Labels", ylabel="Score", ylim=(None, 1.005))

@@ -47,6 +47,12 @@ def phase_name(name: str, components: tuple[str, ...] = ()) -> str:
     return re.sub(r"(?<=\w)_(?=[α-ω])|(?<=[α-ω₀-₉])_(?=\w)", "-", text)
 
 
+def heading(header: str) -> str:
+    """A column's header, with subscripts if it starts with a formula: `Y₂O₃ (mol%)`."""
+    name, space, rest = header.partition(" ")
+    return (_word(name, ()) if elements_in(name) else name) + space + rest
+
+
 def field_parts(label: str, components: tuple[str, ...] = ()) -> list[str]:
     """The phases of a field, typeset, with any liquid first."""
     phases = sorted(phases_of(label), key=lambda name: not LIQUID.fullmatch(name))

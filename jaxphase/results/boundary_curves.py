@@ -1,16 +1,15 @@
 """What a table of several curves gives: each curve's boundaries, and the border points that they make."""
 
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
 from jaxphase.boundary.from_samples import Boundary, Curve
 from jaxphase.boundary.tracks import follow
-from jaxphase.results.base import count
+from jaxphase.results.base import Drawing, count
 from jaxphase.results.boundary_fit import FOUND, BoundaryFit, beside
 lazy from jaxphase.report.curves import Border, Trace, draw_curves
 lazy from jaxphase.results.boundary_views import scale_of
@@ -120,7 +119,7 @@ class BoundaryCurves(BoundaryFit):
         runs = [name for name in self.parts[0][0].key if name not in self.by]
         return pd.DataFrame(rows, columns=[*self.by, column, "phase", f"{column}_sd", *runs])
 
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, Drawing]:
         traces = [
             Trace(curve.name, own.x[:, 0], own.y, [(one.onset, one.location, one.end) for one in found])
             for (curve, own), found in zip(self.parts, self._found, strict=True)
@@ -135,7 +134,11 @@ class BoundaryCurves(BoundaryFit):
             )
             for name, own in (self.borders.groupby("phase", sort=False) if self.by else ())
         ]
-        return {"boundary": draw_curves(scale_of(self.model, 0), self.response, traces, borders, self.by[:1])}
+        return {
+            "boundary": partial(
+                draw_curves, scale_of(self.model, 0), self.response, traces, borders, self.by[:1]
+            )
+        }
 
     def findings(self) -> list[str]:
         told = [f"{curve.name}: {line}" for curve, own in self.parts[:MOST_TOLD] for line in own.findings()]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -151,7 +151,7 @@ class BoundaryFit(Result):
 
     def figures(self) -> dict[str, Drawing]:
         above = plan(self.model, self.x, self._proposed) if len(self.model.inputs.columns) > 1 else None
-        return {"boundary": lambda look: draw_boundaries(profile(self.model, self.y, self._proposed), above)}
+        return {"boundary": partial(draw_boundaries, profile(self.model, self.y, self._proposed), above)}
 
     def findings(self) -> list[str]:
         """The boundaries in words, and what they say of the priors."""

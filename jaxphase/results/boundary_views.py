@@ -22,6 +22,11 @@ def profile(model: PropertyModel, y: np.ndarray, proposed: np.ndarray) -> Profil
     if lead.normal is not None:
         place = (scaled.x - line[0]) @ lead.normal / ((line[-1] - line[0]) @ lead.normal)
     edges = np.linspace(0, 1, 401)
+    # The search may range far past the readings. The figure spans those, and the proposals on its line.
+    shown = place
+    if line.shape[1] == 1:
+        shown = np.append(place, np.interp(proposed[:, j], model.to_value(j, edges), edges))
+    margin = 0.03 * (np.ptp(shown) or 1)
 
     def located(interface: Interface) -> Location:
         found, posterior = model.state(interface), interface.posterior
@@ -44,7 +49,7 @@ def profile(model: PropertyModel, y: np.ndarray, proposed: np.ndarray) -> Profil
         stray=model.strays(),
         proposed=proposed[:, j],
         edges=model.to_value(j, edges),
-        limits=tuple(model.to_value(j, np.array([-0.02, 1.02]))),
+        limits=tuple(model.to_value(j, np.array([shown.min() - margin, shown.max() + margin]))),
         prior=partition.prior(j, edges),
         locations=[
             located(own)
