@@ -71,7 +71,7 @@ def find_areas(
         if counts is not None and care < 2:
             (_straighten if len(section.free) == 3 else _hold)(borders, counts)
         borders = _collapse(borders, centres, counts) if care == 0 else borders
-        borders = _join(borders, centres, 2.5 if care < 2 else 0)
+        borders = _join(borders, centres, care < 2)
         faces, found, is_sound = _faces(region, borders, flat, label)
         if is_sound:
             break
@@ -196,8 +196,8 @@ def _heading(line: np.ndarray, end: int) -> np.ndarray:
     return away / max(np.hypot(*away), 1e-12)
 
 
-def _join(borders: list[_Border], centres: dict[Hashable, np.ndarray], steps: float) -> list[_Border]:
-    """Move each junction up to so many `steps`, to where its borders would meet, and bring them to it."""
+def _join(borders: list[_Border], centres: dict[Hashable, np.ndarray], is_free: bool) -> list[_Border]:
+    """Bring the borders to each junction. If it `is_free`, it first moves to where they would meet."""
     meeting = defaultdict(list)
     for own in borders:
         for end, key in zip((0, -1), own.ends, strict=True):
@@ -212,10 +212,12 @@ def _join(borders: list[_Border], centres: dict[Hashable, np.ndarray], steps: fl
         matrix, pull = 0.03 * np.eye(2), np.zeros(2)
         for own, end in members:
             if (heading := _heading(own.line, end)).any():
-                weight = min(along(own.line / own.step)[-1] / 6, 1) * (1 if own.held is None else 1e4)
+                weight = min(along(own.line / own.step)[-1] / 6, 1 if len(own.line) > 2 else 20) * (
+                    1 if own.held is None else 1e4
+                )
                 across = weight * (np.eye(2) - np.outer(heading, heading))
                 matrix, pull = matrix + across, pull + across @ (own.line[end] - centres[key])
-        reach = steps * np.max([own.step for own, _ in members], axis=0)
+        reach = np.maximum(2.5 * np.max([own.step for own, _ in members], axis=0), MOVED) * is_free
         centres[key] = centres[key] + np.linalg.solve(matrix, pull).clip(-reach, reach)
     for own in borders:
         start, stop = (centres.get(key) for key in own.ends)
