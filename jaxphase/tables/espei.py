@@ -40,8 +40,8 @@ def espei_frame(content: bytes, name: str) -> pd.DataFrame:
         raise InputError(
             f"{name}: this is not one of ESPEI's ZPF datasets, with components, conditions and values."
         ) from None
-    overall = [f"x_{symbol}" for symbol in symbols]
-    return frame.drop(columns=overall) if frame[overall].isna().all(axis=None) else frame
+    columns = [f"x_{symbol}" for symbol in symbols]
+    return frame.drop(columns=columns) if frame[columns].isna().all(axis=None) else frame
 
 
 def _fractions(symbols: list[str], listed: list[str], amounts: list[float | None]) -> dict[str, float]:
