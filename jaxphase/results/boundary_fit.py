@@ -3,16 +3,15 @@
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
 from jaxphase.boundary.from_samples import Boundary, PropertyModel
 from jaxphase.errors import InputError
-from jaxphase.results.base import Result, reading_tables
+from jaxphase.results.base import Drawing, Result, reading_tables
 from jaxphase.results.predictions import predict
 from jaxphase.samples.candidates import Candidates
 from jaxphase.samples.reading import listing
@@ -150,9 +149,9 @@ class BoundaryFit(Result):
     def _stray_rows(self) -> np.ndarray:
         return self.samples.row_names[self.rows][self.strays]
 
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, Drawing]:
         above = plan(self.model, self.x, self._proposed) if len(self.model.inputs.columns) > 1 else None
-        return {"boundary": draw_boundaries(profile(self.model, self.y, self._proposed), above)}
+        return {"boundary": partial(draw_boundaries, profile(self.model, self.y, self._proposed), above)}
 
     def findings(self) -> list[str]:
         """The boundaries in words, and what they say of the priors."""
