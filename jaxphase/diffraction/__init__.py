@@ -1,0 +1,1 @@
+"""Phases from diffraction patterns; docs/diffraction.md has the account."""
