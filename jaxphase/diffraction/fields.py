@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
+from scipy.special import softmax
 
 from jaxphase.diffraction.mixtures import ROWS, Mixtures, level_of, look_up, shifted_table, small_inverse
 from jaxphase.diffraction.signals import BINS, FREQUENCY, Library
@@ -12,8 +13,11 @@ from jaxphase.gp.propagation import normal_cdf
 CHOICES = 6  # the phases that are weighed for each sample
 SUBSETS = (np.arange(1, 2**CHOICES)[:, None] >> np.arange(CHOICES)) % 2 > 0
 # The spread of the fraction of a phase that is absent, and of one that is present. They meet near 1%.
-ABSENT, PRESENT = 0.003, 0.4
-P = dict(temper=1.0, ising=1.0, same=1.0, eps=0.03, absent=0.003, glob=0.5)
+ABSENT, PRESENT = 0.004, 0.4
+# The weights of the neighbours' phases, of their whole fields, and of a field's size in the library.
+SHARED_PHASE, SHARED_FIELD, COMMON_FIELD = 0.7, 0.8, 0.3
+# Log evidence beyond this grows only logarithmically, since no model of a pattern is exact.
+CERTAIN = 30.0
 
 
 @jax.jit
@@ -70,10 +74,10 @@ def _weights(library: Library, residual: Array, fitted: Array) -> Float[Array, "
 
 
 @jax.jit
-def weigh_sets(precision: Array, pull: Array, whole: Float[Array, "n choices"], absent=ABSENT) -> tuple[Array, Array]:
+def weigh_sets(precision: Array, pull: Array, whole: Float[Array, "n choices"]) -> tuple[Array, Array]:
     """The log evidence (n, subsets) and the fractions (n, subsets, choices), if `whole` amounts are 100%."""
     precision = (precision * whole[:, None] * whole[..., None]).transpose(1, 2, 0)[:, :, None]
-    spread = jnp.where(SUBSETS, PRESENT, absent).astype(jnp.float32).T[..., None]
+    spread = jnp.where(SUBSETS, PRESENT, ABSENT).astype(jnp.float32).T[..., None]
     matrix = precision * spread * spread[:, None] + np.eye(CHOICES, dtype=np.float32)[..., None, None]
     inverse = small_inverse(matrix.reshape(CHOICES, CHOICES, -1)).reshape(matrix.shape)
     pull = (pull * whole).T[:, None] * spread
@@ -85,23 +89,27 @@ def weigh_sets(precision: Array, pull: Array, whole: Float[Array, "n choices"], 
     return evidence.T, (jnp.maximum(mean * spread, 1e-6) * SUBSETS.T[..., None]).T
 
 
-def field_chances(
-    evidence: np.ndarray, members: np.ndarray, closeness: np.ndarray
-) -> Float[np.ndarray, "n subsets"]:
-    """Mean-field chances, given each set's (n, subsets, rows) `members`: neighbours tend to share phases."""
-    _, field = np.unique(members @ 2 ** np.arange(members.shape[2]), return_inverse=True)
-    rows = np.arange(len(field))[:, None]
-    around = closeness / (closeness.sum(1, keepdims=True) + 1e-20)
-    evidence = (evidence - evidence.max(1, keepdims=True)) / P["temper"]
-    evidence = -P.get("cap",8) * np.log1p(-evidence / P.get("cap",8))
-    chance = softmax(evidence, axis=1)
+def number_fields(members: np.ndarray) -> np.ndarray:
+    """One number, counted from 0, for each distinct set along the last axis."""
+    packed = np.ascontiguousarray(np.packbits(members, axis=-1))
+    return np.unique(packed.view(f"V{packed.shape[-1]}")[..., 0], return_inverse=True)[1]
+
+
+def field_chances(evidence: np.ndarray, members: np.ndarray, closeness: np.ndarray) -> np.ndarray:
+    """(n, sets) chances by mean field, where each set has (n, sets, phases) `members`.
+
+    Sets of one sample with the same members are one field, and each is given that field's whole chance.
+    """
+    field, rows = number_fields(members), np.arange(len(members))[:, None]
+    twins = (field[:, :, None] == field[:, None]).astype(np.float32)
+    members, around = members.astype(np.float32), closeness / (closeness.sum(1, keepdims=True) + 1e-20)
+    evidence = -CERTAIN * np.log1p((evidence.max(1, keepdims=True) - evidence) / CERTAIN)
+    chance, sizes = softmax(evidence, axis=1), np.zeros((len(field), field.max() + 1), np.float32)
     for _ in range(12):
-        fields = np.zeros((len(field), field.max() + 1))
-        np.add.at(fields, (rows, field), chance)
-        phases = around @ np.einsum("ns,nsk->nk", chance, members)
-        prior = P["ising"] * np.einsum("nsk,nk->ns", members, np.log((phases + 0.03) / (1.03 - phases)))
-        prior += P["same"] * np.log((around @ fields)[rows, field] + P["eps"])
-        prior += P["glob"] * np.log((fields.sum(0) - fields)[rows, field] + 0.1)
+        sizes[rows, field] = np.matvec(twins, chance)
+        phases = around @ np.vecmat(chance, members)
+        prior = SHARED_PHASE * np.matvec(members, np.log((phases + 0.03) / (1.03 - phases)))
+        prior += SHARED_FIELD * np.log((around @ sizes)[rows, field] + 0.03)
+        prior += COMMON_FIELD * np.log(sizes.sum(0)[field] - sizes[rows, field] + 0.1)
         chance = (chance + softmax(evidence + prior, axis=1)) / 2
-    return chance
-from scipy.special import softmax
+    return np.minimum(np.matvec(twins, chance), 1)

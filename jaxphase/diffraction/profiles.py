@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxphase.diffraction.mixtures import FLOOR, LEVELS, ROWS, Mixtures, look_up, shifted_table
-from jaxphase.diffraction.signals import BINS, FREQUENCY, ZONES, Library
+from jaxphase.diffraction.signals import BINS, BROADENING, FREQUENCY, ZONES, Library
 
 SPARSITY = 0.002  # the push towards zero, in heights of a profile of unit length
 TRIED_SHIFTS = 97
@@ -56,10 +56,33 @@ def fit_profiles(library: Library, state: Mixtures) -> Mixtures:
     profiles = jax.lax.fori_loop(0, 8, descend, (state.profiles, state.profiles))[0]
     # Centre each phase's range of shifts, so that it may grow either way.
     own, moved = state.by_phase(state.amount) ** 2 * weight[:, None], state.by_phase(state.shift)
-    centre = jnp.round((own * moved).sum(0) / (own.sum(0) + 1e-9)).astype(jnp.int32).at[0].set(0)
+    strong = own > 0.1 * own.max(0)
+    ends = jnp.where(strong, moved, -1e3).max(0) + jnp.where(strong, moved, 1e3).min(0)
+    centre = jnp.round((own * moved).sum(0) / (own.sum(0) + 1e-9) / 2 + ends / 4).astype(jnp.int32).at[0].set(0)
     profiles = jnp.take_along_axis(profiles, (jnp.arange(BINS) - centre[:, None]) % BINS, 1)
     moved = jnp.clip(state.shift - centre[state.phase].astype(jnp.float32), -library.reach, library.reach)
     return eqx.tree_at(lambda s: (s.profiles, s.shift), state, (unit(profiles), moved))
+
+
+@jax.jit
+def rebased(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
+    """The same fit, with the background's correction taken from the signal, and no profile needlessly sharp.
+
+    Detail that every sample blurs away is only noise.
+    """
+    amount = state.by_phase(state.amount)
+    narrower = state.by_phase(state.width)[..., None] < jnp.arange(1, LEVELS) + 0.5
+    level = ((amount[..., None] ** 2 * narrower).sum(0) < 0.1 * (amount**2).sum(0)[:, None]).sum(1)
+    blurred = (jnp.fft.rfft(state.profiles[:, None] * ZONES) * library.blur[level]).sum(1)
+    profiles = jnp.where(level[:, None] > 0, unit(jnp.maximum(jnp.fft.irfft(blurred, BINS), 0)), state.profiles)
+    steps, sigmas = jnp.arange(LEVELS, dtype=jnp.float32), jnp.asarray(BROADENING, jnp.float32)
+    left = jnp.interp(state.width, steps, sigmas) ** 2 - sigmas[level][state.phase] ** 2
+    width = jnp.interp(jnp.sqrt(jnp.maximum(left, 0)), sigmas, steps)
+    signal = library.signal - state.background * library.seen
+    return (
+        eqx.tree_at(lambda own: own.signal, library, signal),
+        eqx.tree_at(lambda own: (own.profiles, own.width), state, (profiles, width)),
+    )
 
 
 @jax.jit

@@ -10,38 +10,41 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxphase.diffraction.mixtures import FLOOR, ROWS, Mixtures, fit_samples
-from jaxphase.diffraction.profiles import fit_profiles, overlaps
+from jaxphase.diffraction.peaks import count_peaks, widened
+from jaxphase.diffraction.profiles import fit_profiles, overlaps, rebased
 from jaxphase.diffraction.signals import BINS, Library
 
 # A phase is needed if, without it, the logarithms of the misfits rise by NEED beyond SLIGHT each.
 SLIGHT, NEED = 0.35, 2.0
-TRACE = lambda *a: None
 
 
-def find_phases(library: Library, most: int) -> tuple[Library, Mixtures]:
-    """The phases of a library whose samples hold at most `most` each; and it, with better backgrounds."""
-    state = _seeded(library, most)
-    TRACE("seed", state)
+def first_phases(library: Library, substrate: np.ndarray, most: int) -> tuple[Library, Mixtures]:
+    """More than enough phases, where a sample holds at most `most`; and the library with better backgrounds."""
+    state = _seeded(library, substrate, most)
     for _ in range(2):
         library, state = _settled(library, _purified(library, state), 4)
-        TRACE("pure", state)
-    state = _pruned(library, _completed(library, state))
+    return library, state
+
+
+def final_phases(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
+    """From `first_phases`, just those that the patterns need."""
+    state, before = _pruned(library, _completed(library, state)), in_use(state)
+    settled = np.array_equal(in_use(state), before)
     for _ in range(6):
         if (grown := _grown(library, state)) is None:
             break
         state = refine(library, _completed(library, refine(library, _purified(library, grown), 2)), 2)
-        TRACE("grown", state)
-    library, state = _settled(library, _purified(library, state), 4)
-    library, state = _settled(library, _completed(library, state), 2)
-    library, state = _settled(library, _pruned(library, state), 8)
-    TRACE("end", state)
-    return library, state
+        settled = False
+    if not settled:
+        library, state = _settled(library, _purified(library, state), 4)
+        library, state = _settled(library, _completed(library, state), 2)
+        state = _pruned(library, state)
+    library, state = _settled(library, state, 3)
+    return _settled(library, state, 5)
 
 
 def _settled(library: Library, state: Mixtures, rounds: int) -> tuple[Library, Mixtures]:
-    """Refined, once the fit's correction to the background is taken from the signal."""
-    signal = np.asarray(library.signal) - np.asarray(state.background) * np.asarray(library.seen)
-    library = replace(library, signal=jnp.asarray(signal))
+    library, state = rebased(library, state)
     return library, refine(library, state, rounds)
 
 
@@ -55,7 +58,7 @@ def _completed(library: Library, state: Mixtures) -> Mixtures:
         profiles = np.asarray(state.profiles)
         full = (amount[:, 1:] > 0).sum(1) >= state.phase.shape[1] - 2
         found = []
-        for i, j in permutations(_in_use(state), 2):
+        for i, j in permutations(in_use(state), 2):
             rows = np.flatnonzero((amount[:, i] > 0.3) & ((amount[:, j] > 0) | ~full))
             if len(rows) < 8 or (amount[rows, j] > 0).mean() < 0.85:
                 continue
@@ -69,7 +72,6 @@ def _completed(library: Library, state: Mixtures) -> Mixtures:
             break
         _, row, profile = min(found, key=lambda own: own[:2])
         state = refine(library, _with(state, row, profile), 2)
-        TRACE(f"complete {row}", state)
     return state
 
 
@@ -92,7 +94,7 @@ def _with(state: Mixtures, row: int, profile: np.ndarray) -> Mixtures:
     return replace(state, profiles=jnp.asarray(profiles))
 
 
-def _in_use(state: Mixtures) -> np.ndarray:
+def in_use(state: Mixtures) -> np.ndarray:
     return np.flatnonzero(np.asarray(state.profiles)[1:].any(1)) + 1
 
 
@@ -107,22 +109,6 @@ def amounts(state: Mixtures, values: np.ndarray | None = None) -> np.ndarray:
     return (own * (amount if values is None else np.asarray(values))[..., None]).sum(1)
 
 
-def _substrate(library: Library) -> np.ndarray:
-    """The peaks that every pattern has, at one place."""
-    present = np.asarray(library.present)
-    signal, seen = np.asarray(library.signal)[present], np.asarray(library.seen)[present] > 0
-    common = seen.mean(0) > 0.5
-    low, middle = np.zeros((2, BINS))
-    low[common], middle[common] = np.nanquantile(np.where(seen, signal, np.nan)[:, common], [0.02, 0.5], axis=0)
-    noise = np.sqrt(np.median(np.asarray(library.noise)[present]) / common.sum())
-    tops = (middle == _running_max(middle, 4)) & (low > np.maximum(0.2 * middle, 3 * noise + 0.01))
-    return _unit(low * _running_max(tops, 12) * (len(signal) >= 12))
-
-
-def _running_max(values: np.ndarray, reach: int) -> np.ndarray:
-    return np.lib.stride_tricks.sliding_window_view(np.pad(values, reach), 2 * reach + 1).max(1)
-
-
 def _unexplained(library: Library, state: Mixtures) -> np.ndarray:
     """Each sample's sum of squares above its fit, beyond noise, as far as a neighbour shares it."""
     above = np.maximum(np.asarray(state.residual), 0)
@@ -130,12 +116,12 @@ def _unexplained(library: Library, state: Mixtures) -> np.ndarray:
     return np.where(library.present, np.minimum(shared, (above**2).sum(1)) - np.asarray(library.noise), -1)
 
 
-def _seeded(library: Library, most: int) -> Mixtures:
+def _seeded(library: Library, substrate: np.ndarray, most: int) -> Mixtures:
     """Whole patterns as the first profiles: each time, the one that the others explain least."""
     signal = np.asarray(library.signal)
     blank = np.zeros((len(signal), most + 2), np.float32)
     profiles = np.zeros((ROWS, BINS), np.float32)
-    profiles[0] = substrate = _substrate(library)
+    profiles[0] = substrate
     arrays = (profiles, blank.astype(np.int32), blank, blank, blank, signal, 0 * signal)
     state = fit_samples(library, Mixtures(*map(jnp.asarray, arrays)), -1)
     signal = np.where(substrate > 0, np.asarray(state.residual), signal)
@@ -163,7 +149,7 @@ def _purified(library: Library, state: Mixtures) -> Mixtures:
         np.fill_diagonal(held, 0)
         held[0] = 0
         # One peak lies within many patterns by chance.
-        held[:, 1:] *= _peaks(profiles[1:]) > 1.5
+        held[:, 1:] *= count_peaks(profiles[1:]) > 1.5
         changed: set[int] = set()
         for i, j in zip(*np.unravel_index(np.argsort(-held, axis=None), held.shape), strict=True):
             if held[i, j] < 0.03:
@@ -178,15 +164,10 @@ def _purified(library: Library, state: Mixtures) -> Mixtures:
     return fit_samples(library, state, -1)
 
 
-def _peaks(profiles: np.ndarray) -> np.ndarray:
-    """How many peaks of each profile reach a tenth of its highest."""
-    return np.array([((own == _running_max(own, 5)) & (own > 0.1 * own.max())).sum() for own in profiles])
-
-
 def _need(library: Library, having: Mixtures, lacking: Mixtures) -> float:
     present = np.asarray(library.present)
     # A peak that drifts in at the end of a scan is no new phase.
-    inner = _running_max(~np.asarray(library.seen).any(0), 12) == 0
+    inner = widened(~np.asarray(library.seen).any(0), 12) == 0
     ours, theirs = ((np.asarray(own.residual)[present] ** 2) @ inner for own in (having, lacking))
     floor = 3 * FLOOR + 0.5 * np.median(ours)
     rise = np.sort(np.maximum(np.log((theirs + floor) / (ours + floor)) - SLIGHT, 0))
@@ -195,10 +176,10 @@ def _need(library: Library, having: Mixtures, lacking: Mixtures) -> float:
 
 
 def _pruned(library: Library, state: Mixtures) -> Mixtures:
-    """Try to do without each phase, the least distinct first, until three in a row are needed."""
+    """Try to do without each phase, the least distinct first, until three in a row are needed, or one plainly."""
     needed: list[int] = []
     streak = 0
-    while streak < 3 and len(rows := np.setdiff1d(_in_use(state), needed)) and len(_in_use(state)) > 1:
+    while streak < 3 and len(rows := np.setdiff1d(in_use(state), needed)) and len(in_use(state)) > 1:
         cosine = np.array(overlaps(library, state.profiles)[0])
         np.fill_diagonal(cosine, 0)
         misfit = _misfit(state)[:, None]
@@ -206,22 +187,20 @@ def _pruned(library: Library, state: Mixtures) -> Mixtures:
         row = rows[np.maximum(np.log1p(loss) - SLIGHT, 0).sum(0)[rows].argmin()]
         without = refine(library, fit_samples(library, _with(state, row, np.zeros(BINS)), -1), 3)
         need = _need(library, state, without)
-        TRACE(f"drop {row} {need:.1f}", without)
         if need < 1:
             state, streak = without, 0
         else:
             needed.append(row)
-            streak += 1
+            streak += 1 if need < 6 else 3
     return state
 
 
 def _grown(library: Library, state: Mixtures) -> Mixtures | None:
     """With one more phase, from the largest residual, if that phase is needed."""
-    spare = np.setdiff1d(np.arange(1, ROWS), _in_use(state))
+    spare = np.setdiff1d(np.arange(1, ROWS), in_use(state))
     left = _unexplained(library, state)
     if not len(spare) or left.max() < 3 * FLOOR:
         return None
     more = refine(library, _with(state, spare[0], np.asarray(state.residual)[left.argmax()]), 4)
     need = _need(library, more, state)
-    TRACE(f"add {need:.1f}", more)
     return more if need > 1 else None

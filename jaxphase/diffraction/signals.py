@@ -4,14 +4,16 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxphase.diffraction.peaks import common_peaks
 from jaxphase.runtime.padding import bucket, pad
 
 # Every library has this many bins, so that one program serves them all. The margins give peaks room to shift.
 BINS, MARGIN = 768, 48
 FINEST = 0.001  # the least width of a bin, in ln q
-MOST_SHIFT = 0.04  # of a lattice parameter, each way from the phase's mean
+MOST_SHIFT = 0.045  # of a lattice parameter, each way from the phase's mean
 NEIGHBOURS = 6
 # The background is a spline with knots about this far apart in ln q.
 KNOT_SPACING, MOST_KNOTS = 0.12, 16
@@ -47,9 +49,11 @@ class Binned(eqx.Module):
     log_q: np.ndarray
     background: np.ndarray
     scale: np.ndarray
+    substrate: np.ndarray  # the profile of the peaks that every pattern has, less those that are cut out
+    common: np.ndarray  # the bins of all those peaks
 
 
-def bin_scans(scans: list[tuple[np.ndarray, np.ndarray]], position: np.ndarray) -> Binned:
+def bin_scans(scans: list[tuple[np.ndarray, np.ndarray]], position: np.ndarray, substrate: bool = True) -> Binned:
     """Each scan is (ln q, intensity). `position` places the samples, in axes about one unit long."""
     ends = np.array([own[[0, -1]] for own, _ in scans])
     # What one scan alone covers cannot be compared, and low angles would take most of a logarithmic axis.
@@ -66,10 +70,14 @@ def bin_scans(scans: list[tuple[np.ndarray, np.ndarray]], position: np.ndarray) 
     values, seen, scatter = (
         pad(a.astype(np.float32), room) for a in (values / top[:, None], seen, scatter / top)
     )
-    masks, which = np.unique(seen, axis=0, return_inverse=True)
-    gram = (splines * masks[:, None]) @ splines.T + 1e-5 * np.eye(MOST_KNOTS)
-    whitener = np.linalg.inv(np.linalg.cholesky(gram)).astype(np.float32)[which]
+    whitener = _whitener(splines, seen)
     signal, background, scale, noise = _without_background(values, seen, scatter, splines, whitener)
+    rows_used = slice(count if substrate else 0)
+    common, profile, drowned = common_peaks(*(np.asarray(a)[rows_used] for a in (signal, seen, noise)))
+    if drowned.any():
+        seen = seen * ~drowned
+        whitener = _whitener(splines, seen)
+        signal, background, scale, noise = _without_background(values * seen, seen, scatter, splines, whitener)
 
     squared = ((position[:, None] - position) ** 2).sum(2) + np.diag(np.full(count, np.inf))
     nearest = np.argsort(squared, 1, kind="stable")[:, np.arange(NEIGHBOURS) % max(count - 1, 1)]
@@ -89,7 +97,7 @@ def bin_scans(scans: list[tuple[np.ndarray, np.ndarray]], position: np.ndarray) 
     )
     centres = edges[:-1] + width / 2
     return Binned(
-        library, centres, np.asarray(background)[:count] * top[:, None], np.asarray(scale)[:count] * top
+        library, centres, np.asarray(background)[:count] * top[:, None], np.asarray(scale)[:count] * top, profile, common
     )
 
 
@@ -110,6 +118,13 @@ def _rebin(
     point = 1.4826 * np.median(np.abs(np.diff(intensity, 4))) / 70**0.5
     averaged = max(3.5 * (edges[1] - edges[0]) / np.median(steps), 1)
     return means * seen, seen, point / averaged**0.5
+
+
+def _whitener(splines: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    which, masks = pd.factorize(np.array([own.tobytes() for own in seen], object))
+    masks = np.array([np.frombuffer(own, seen.dtype) for own in masks])
+    gram = (splines * masks[:, None]) @ splines.T + 1e-4 * np.eye(MOST_KNOTS)
+    return np.linalg.inv(np.linalg.cholesky(gram)).astype(np.float32)[which]
 
 
 def _blur(signal: np.ndarray, noise: np.ndarray, width: float) -> np.ndarray:

@@ -55,6 +55,7 @@ class Measured(eqx.Module):
 
     sites: Sites
     field: Int[Array, "n"]
+    unsure: Float[Array, "n"] | None = None  # the chance that an inferred label is wrong, on its own evidence
 
     @property
     def present(self) -> Bool[Array, "n"]:
@@ -65,7 +66,7 @@ class Measured(eqx.Module):
         return self.field == jnp.arange(fields)[:, None]
 
     def take(self, rows: Any) -> "Measured":
-        return Measured(self.sites.take(rows), self.field[rows])
+        return jax.tree.map(lambda array: array[rows], self)
 
 
 class Belief(eqx.Module):

@@ -98,7 +98,10 @@ def believe(key: PRNGKeyArray, learner: Learner, diagram: Diagram, measured: Mea
     votes = votes.at[measured.field, first].add(jnp.where(present, 1 - belief.doubt / 2, 0))
     gap, row = nearest(diagram.candidates.position, position, present)
     # The model's own opinion keeps the weight of the doubt, but never enough to overturn a measurement.
-    say = jnp.minimum(belief.doubt, 0.45)[row]
+    say = belief.doubt
+    if measured.unsure is not None:
+        say = jnp.maximum(say, measured.unsure.astype(say.dtype))
+    say = jnp.minimum(say, 0.45)[row]
     observed = (1 - say) * (votes / jnp.maximum(votes.sum(0), 1e-9))[:, row] + say * belief.probability
     return eqx.tree_at(
         lambda b: b.probability, belief, jnp.where(gap <= SAME_PLACE, observed, belief.probability)

@@ -76,7 +76,9 @@ class PhaseModel(eqx.Module):
     def _flips(self, measured: Measured) -> Float[Array, "n"]:
         """A field's first few samples are believed more: they would otherwise all pass for mistakes."""
         seen = (measured.field == measured.field[:, None]).sum(1).astype(measured.sites.position.dtype)
-        return self.flip * jnp.minimum(seen / self.common, 1) ** 2
+        flip = self.flip * jnp.minimum(seen / self.common, 1) ** 2
+        # Doubled at a border, this makes a label with no confidence a coin's toss.
+        return flip if measured.unsure is None else flip + (0.245 - flip) * measured.unsure.astype(flip.dtype)
 
     def _fit_phases(
         self, diagram: Diagram, measured: Measured, basis: Basis, known: Array, used: Array
@@ -153,7 +155,8 @@ class PhaseModel(eqx.Module):
         sign = jax.vmap(lambda border: border.side[measured.field[border.rows]])(borders)
         support = jnp.where(sign != 0, normal_cdf(sign * _held_out(borders)), 1)
         own = own.at[borders.rows].min(support)
-        wrong = 0.03 * (1 - own)
+        unsure = 0 if measured.unsure is None else single(measured.unsure)
+        wrong = (0.03 + unsure) * (1 - own)
         # A field seen once cannot be predicted from the other measurements, which is no evidence against it.
         repeated = (measured.field == measured.field[:, None]).sum(1) > 1
         return jnp.where(measured.present & repeated, wrong / (wrong + own), 0)

@@ -77,6 +77,7 @@ def map_samples(
     buffer = Measured(
         jax.tree.map(lambda a: pad(a[: len(rows)], room), sites),
         pad(vocabulary.index(labels[rows]), room, -1),
+        None if samples.confidence is None else pad(_unsure(samples, len(rows))[rows], room),
     )
     groups = None
     if same:
@@ -111,6 +112,11 @@ def map_samples(
         notes=("The map uses which phases each sample has, and not their amounts or compositions.",)
         * bool(samples.phases),
     )
+
+
+def _unsure(samples: Samples, count: int) -> np.ndarray:
+    """For `count` measurements, of which the published ones come last, and are sure."""
+    return pad(1 - np.asarray(samples.confidence, float)[samples.measured], count)
 
 
 _nearest = jax.jit(nearest)

@@ -13,6 +13,7 @@ from jaxphase.errors import InputError
 from jaxphase.geometry.space import Space
 from jaxphase.samples.axes import Axes
 from jaxphase.samples.labels import join_phases, phases_of
+from jaxphase.samples.patterns import Patterns
 from jaxphase.samples.reading import Reading
 
 MEASURED, CANDIDATE, PENDING, FAILED = "measured", "candidate", "pending", "failed"
@@ -85,6 +86,8 @@ class Samples:
     potentials: Potentials | None = None
     # The amounts of components that are no axes, by header, and what a whole comes to in their unit.
     other_parts: tuple[pd.DataFrame, float] | None = None
+    patterns: Patterns | None = None
+    confidence: np.ndarray | None = None  # the chance that each label is right, where they were inferred
     origin: Origin | None = None
     reading: Reading = Reading()
 
@@ -131,6 +134,7 @@ class Samples:
             self.labels[kept],
             phases=self.phases and self.phases.of(kept),
             unplaced=None if self.unplaced is None else self.unplaced[kept],
+            confidence=None if self.confidence is None else self.confidence[kept],
             reading=self.reading,
         )
 
