@@ -21,7 +21,9 @@ class Instrument:
     counts: float = 2000  # at a typical strongest peak
     width: float = 0.3  # of a peak at half height, in degrees
     texture: float = 0.0  # the scatter of each peak's log height, half of it smooth in composition
-    strain: float = 0.0  # the scatter of each peak's response to composition, as in a crystal that is not cubic
+    strain: float = (
+        0.0  # the scatter of each peak's response to composition, as in a crystal that is not cubic
+    )
     grain: float = 0.1  # how much the log width of a phase's peaks varies
     substrate: float = 0.0  # the height of its peak, in `counts`
     background: float = 0.05
@@ -29,13 +31,15 @@ class Instrument:
 
 INSTRUMENTS = {
     "powder": Instrument(),
-    "film": Instrument((25, 75, 1200), 400, 0.45, texture=0.2, strain=0.15, grain=0.4, substrate=1.0, background=0.2),
+    "film": Instrument(
+        (25, 75, 1200), 400, 0.45, texture=0.2, strain=0.15, grain=0.4, substrate=1.0, background=0.2
+    ),
     "narrow": Instrument((36, 50, 500), 400, 0.4, texture=0.1, background=0.1),
 }
 
 
 @dataclass(frozen=True)
-class Simulated:
+class Library:
     """The three tables of a library: compositions, patterns, and each sample's label and fractions."""
 
     samples: pd.DataFrame
@@ -43,11 +47,11 @@ class Simulated:
     answer: pd.DataFrame
 
     @classmethod
-    def read(cls, folder: Path) -> Simulated:
+    def read(cls, folder: Path) -> Library:
         return cls(*(pd.read_csv(folder / name) for name in ("samples.csv", "patterns.csv.gz", "answer.csv")))
 
 
-def simulate(equilibria: pd.DataFrame, instrument: Instrument, seed: int = 0, divisions: int = 20) -> Simulated:
+def simulate(equilibria: pd.DataFrame, instrument: Instrument, seed: int = 0, divisions: int = 20) -> Library:
     """The patterns of the samples of an `equilibria.csv` that lie on a lattice of `divisions` steps."""
     rng = np.random.default_rng(seed)
     columns = [name for name in equilibria if name.startswith("x_")]
@@ -66,15 +70,23 @@ def simulate(equilibria: pd.DataFrame, instrument: Instrument, seed: int = 0, di
         response = 1 + instrument.strain * rng.normal(size=len(q))
         sine = q * np.exp(-(x @ sizes)[:, None] * response) * 1.5406 / (4 * np.pi)
         centre = 2 * np.degrees(np.arcsin(np.minimum(sine, 0.99)))
-        texture = 0.7 * rng.normal(size=sine.shape) + 2 * samples.to_numpy()[index[own]] @ rng.normal(size=(len(columns), len(q)))
+        texture = 0.7 * rng.normal(size=sine.shape) + 2 * samples.to_numpy()[index[own]] @ rng.normal(
+            size=(len(columns), len(q))
+        )
         texture -= texture.mean(0)
         # A minor phase has smaller crystals, and so wider peaks of the same area.
-        grain = np.exp(instrument.grain * (1 - rows.fraction.to_numpy()[own, None] + rng.normal(0, 0.3, (len(x), 1))))
+        grain = np.exp(
+            instrument.grain * (1 - rows.fraction.to_numpy()[own, None] + rng.normal(0, 0.3, (len(x), 1)))
+        )
         widths = breadth * instrument.width * grain
         heights = rows.fraction.to_numpy()[own, None] * height / grain * np.exp(instrument.texture * texture)
         np.add.at(total, index[own], _peaks(angle, centre, heights, widths * (0.7 + centre / 150)))
-    total += instrument.substrate * _peaks(angle, np.array([[33.0, 69.1]]), np.array([[0.3, 1]]), np.full((1, 2), 0.2))
-    total += instrument.background * (0.6 + np.exp(-(angle - angle[0]) / 25) + 0.5 * np.exp(-(((angle - 30) / 9) ** 2)))
+    total += instrument.substrate * _peaks(
+        angle, np.array([[33.0, 69.1]]), np.array([[0.3, 1]]), np.full((1, 2), 0.2)
+    )
+    total += instrument.background * (
+        0.6 + np.exp(-(angle - angle[0]) / 25) + 0.5 * np.exp(-(((angle - 30) / 9) ** 2))
+    )
     counts = rng.poisson(instrument.counts * total * rng.lognormal(0, 0.3, (len(total), 1)))
 
     names = [f"s{i + 1:03}" for i in range(len(samples))]
@@ -83,7 +95,7 @@ def simulate(equilibria: pd.DataFrame, instrument: Instrument, seed: int = 0, di
     about = pd.DataFrame({"sample": names})
     patterns = pd.DataFrame(counts.T, columns=names)
     patterns.insert(0, "two_theta", angle.round(4))
-    return Simulated(about.join(samples.round(4)), patterns, about.assign(phases=labels).join(fractions))
+    return Library(about.join(samples.round(4)), patterns, about.assign(phases=labels).join(fractions))
 
 
 def _crystal(rng: np.random.Generator, phase: str) -> tuple[np.ndarray, np.ndarray, float]:

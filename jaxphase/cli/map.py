@@ -23,6 +23,15 @@ def command(
         list[str] | None,
         typer.Option(metavar="FILE", help="Published data, such as a binary edge: a table, or ESPEI's JSON."),
     ] = None,
+    patterns: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|DIR", help="Diffraction patterns of the samples, in place of labels."),
+    ] = None,
+    regions: Annotated[
+        bool | None,
+        typer.Option(help="Group like patterns, or split them into phases. Default: as the scans allow."),
+    ] = None,
+    substrate: Annotated[bool, typer.Option(help="Take peaks in every pattern for the substrate's.")] = True,
     model: common.Model = None,
     strategy: common.Strategy = None,
     components: common.Components = None,

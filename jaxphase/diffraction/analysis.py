@@ -70,7 +70,9 @@ def analyse(
     # Single precision is ample for counts, whatever the caller's setting.
     with jax.enable_x64(False):
         binned = bin_scans(
-            [(patterns.log_q(position), counts) for position, counts in scans], points / spans(space, points), substrate
+            [(patterns.log_q(position), counts) for position, counts in scans],
+            points / spans(space, points),
+            substrate,
         )
         most = int(np.clip(len(space.components) + (not space.components) * 3, 2, CHOICES - 1))
         fit = None if regions else _fit_phases(binned, most, insist=regions is not None)
@@ -81,7 +83,9 @@ def analyse(
             calls, agreement = call_phases(evidence, labels, composition, samples.axes.space.components)
             if regions := agreement < 0.6 and all(len(phases_of(label)) == 1 for label in labels):
                 unnamed = call_phases(evidence, np.full(len(rows), "", object), composition, ())[0]
-                calls = name_regions(replace(unnamed, similarity=find_regions(binned, seed).similarity), labels, signal)
+                calls = name_regions(
+                    replace(unnamed, similarity=find_regions(binned, seed).similarity), labels, signal
+                )
         else:
             calls, regions = find_regions(binned, seed), True
             calls = name_regions(calls, labels, signal) if any(labels) else calls
@@ -91,7 +95,9 @@ def analyse(
     excess = np.maximum(squares - 2 * np.asarray(binned.library.noise)[: len(rows)], 0)
     odd = excess > max(UNEXPLAINED, UNUSUAL * np.median(excess))
     confidence = np.where(known, 1, np.where(odd, 0.5, 1) * calls.probability)
-    called = np.array([join_phases(np.array(calls.names, object)[own]) or NO_PEAKS for own in calls.members], object)
+    called = np.array(
+        [join_phases(np.array(calls.names, object)[own]) or NO_PEAKS for own in calls.members], object
+    )
     field = number_fields(np.c_[calls.members, ~calls.members.any(1)])
     identify = most_telling(calls.similarity, confidence, field, known, batch)
 

@@ -38,7 +38,9 @@ def weigh_phases(library: Library, state: Mixtures) -> tuple[Int[Array, "n choic
         values = state.by_phase(values)
         return trust * values + (1 - trust) * (near @ (own * values)) / (near @ own + 1e-20)
 
-    shift, width, size = (jnp.take_along_axis(a, phase, 1) for a in (blended(state.shift), blended(state.width), amount))
+    shift, width, size = (
+        jnp.take_along_axis(a, phase, 1) for a in (blended(state.shift), blended(state.width), amount)
+    )
     table, level = shifted_table(library, state.profiles), level_of(width)
     lower, upper = (look_up(table, phase, level + up, shift) for up in (0, 1))
     here = lower + (width - level.astype(width.dtype))[..., None, None] * (upper - lower)
@@ -69,7 +71,9 @@ def _weights(library: Library, residual: Array, fitted: Array) -> Float[Array, "
     texture = (texture + jnp.mean(jnp.minimum(texture, 0.1), where=library.present)) / 2
     weight = library.seen / (floor[:, None] + 2 * texture[:, None] * spread)
     scaled = residual * weight**0.5
-    shared = 1 + 2 * sum((scaled[:, lag:] * scaled[:, :-lag]).sum(1) for lag in range(1, 7)) / ((scaled**2).sum(1) + 1e-9)
+    shared = 1 + 2 * sum((scaled[:, lag:] * scaled[:, :-lag]).sum(1) for lag in range(1, 7)) / (
+        (scaled**2).sum(1) + 1e-9
+    )
     return weight / jnp.maximum(shared, 3)[:, None]
 
 

@@ -81,7 +81,9 @@ def with_trial(library: Library, state: Mixtures, table: Array) -> Mixtures:
     atoms = look_up(table[..., :1, :], jnp.arange(ROWS)[:, None], jnp.ones(()), shifts).reshape(-1, BINS)
     match = (state.residual @ atoms.T).reshape(-1, ROWS, TRIED_SHIFTS)
     expected, share = expected_shifts(library, state)
-    match *= 0.5 + (0.3 + 0.3 * share[..., None]) / (1 + (6 * (shifts - expected[..., None]) / library.reach) ** 2)
+    match *= 0.5 + (0.3 + 0.3 * share[..., None]) / (
+        1 + (6 * (shifts - expected[..., None]) / library.reach) ** 2
+    )
     free = (state.by_phase(state.amount) == 0) & (jnp.arange(ROWS) > 0)
     best = jnp.where(free[..., None], match, -1).reshape(len(match), -1).argmax(1)
     return eqx.tree_at(
@@ -114,13 +116,17 @@ def solve(library: Library, state: Mixtures, table: Array) -> Mixtures:
     between = state.width - level.astype(jnp.float32)
     lower, upper = (look_up(table, state.phase, level + up, state.shift) for up in (0, 1))
     here = lower + between[..., None, None] * (upper - lower)
-    masked = jnp.concatenate([here, (upper - lower)[:, :, :1]], 2).reshape(count, -1, BINS) * library.seen[:, None]
+    masked = (
+        jnp.concatenate([here, (upper - lower)[:, :, :1]], 2).reshape(count, -1, BINS) * library.seen[:, None]
+    )
     target = library.signal - smooth_part(library.signal, library.smooth, library.whitener) * library.seen
     # The background is solved for too: whatever part of a profile it could mimic is no evidence.
     mimic = jnp.einsum("nij,nkj->nik", masked @ library.smooth.T, library.whitener)
     gram = jnp.einsum("nim,njm->nij", masked, masked)
     lengths = jnp.sqrt(jnp.diagonal(gram, axis1=1, axis2=2)) + 1e-6
-    gram = ((gram - jnp.einsum("nik,njk->nij", mimic, mimic)) / (lengths[:, None] * lengths[..., None])).transpose(1, 2, 0)
+    gram = (
+        (gram - jnp.einsum("nik,njk->nij", mimic, mimic)) / (lengths[:, None] * lengths[..., None])
+    ).transpose(1, 2, 0)
     pull = (jnp.einsum("nim,nm->ni", masked, target) / lengths).T
     total = (target * library.signal).sum(1)
     ridge = (np.eye(3 * slots) * np.tile([1e-4, 0.02, 0.02], slots)).astype(np.float32)[..., None]
@@ -153,7 +159,9 @@ def solve(library: Library, state: Mixtures, table: Array) -> Mixtures:
     residual = library.signal - jnp.einsum("ni,nim->nm", used.reshape(count, -1), masked)
     smooth = smooth_part(residual, library.smooth, library.whitener)
     order = jnp.argsort(-jnp.where(is_phase.T, amount, jnp.inf), axis=1)
-    phase, amount, shift, width = (jnp.take_along_axis(a, order, 1) for a in (state.phase, amount, shift, width))
+    phase, amount, shift, width = (
+        jnp.take_along_axis(a, order, 1) for a in (state.phase, amount, shift, width)
+    )
     return Mixtures(state.profiles, phase, amount, shift, width, (residual - smooth) * library.seen, smooth)
 
 

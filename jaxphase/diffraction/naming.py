@@ -46,7 +46,9 @@ def match_names(
         cost = costs(np.array(options))
         if cost.min() > cost[0] - 1e-6:
             ties = [(i, j) for (i, j), own in zip(pairs, cost[1:], strict=False) if own < cost[0] + TIE]
-            return now > 0, [(i, j) for i, j in ties if (now[i] != now[j]).any() and now[i].any() and now[j].any()]
+            return now > 0, [
+                (i, j) for i, j in ties if (now[i] != now[j]).any() and now[i].any() and now[j].any()
+            ]
         now = options[cost.argmin()]
 
 
@@ -68,5 +70,7 @@ def most_telling(
             gain = weight @ covariance**2 / (np.diag(covariance) + noise)
             picks.append(row := int(np.where(free, gain, -1).argmax()))
             free[row] = False
-        covariance = covariance - np.outer(covariance[row], covariance[row]) / (covariance[row, row] + noise[row])
+        covariance = covariance - np.outer(covariance[row], covariance[row]) / (
+            covariance[row, row] + noise[row]
+        )
     return np.array(picks, int)

@@ -18,7 +18,9 @@ def count_peaks(patterns: np.ndarray) -> np.ndarray:
     return ((patterns == widened(patterns, 5)) & (patterns > 0.1 * patterns.max(1, keepdims=True))).sum(1)
 
 
-def common_peaks(signal: np.ndarray, seen: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def common_peaks(
+    signal: np.ndarray, seen: np.ndarray, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The bins where every pattern has a peak; a profile of those peaks; and a mask of bins to cut out."""
     low, middle = np.zeros((2, signal.shape[1]), np.float32)
     nothing = np.empty(0, int), np.zeros_like(low), low > 0

@@ -47,7 +47,9 @@ def weigh(library: Library, state: Mixtures, composition: np.ndarray) -> Evidenc
     evidence = np.where(possible, evidence, IMPOSSIBLE)
     # A pattern whose phases explain less than they leave, and no more than noise could, has none.
     explained = (amount**2).sum(1)[:count]
-    blank = explained < 0.3 * np.minimum(np.asarray(state.misfit), 2 * np.asarray(library.noise))[:count] + 1e-9
+    blank = (
+        explained < 0.3 * np.minimum(np.asarray(state.misfit), 2 * np.asarray(library.noise))[:count] + 1e-9
+    )
     fractions[blank] = 0
     kept = np.argsort(-evidence, axis=1, kind="stable")[:, : min(24, possible.sum(1).max(initial=1))]
     moles = None
@@ -103,12 +105,15 @@ def call_phases(
     members, found = members[rows, best], evidence.fractions[rows, best]
     probability, notes = chance[rows, best], []
     for i, j in ties:
-        probability = np.where(((found[:, i] > 0) != (found[:, j] > 0)) & ~known, np.minimum(probability, 0.5), probability)
+        probability = np.where(
+            ((found[:, i] > 0) != (found[:, j] > 0)) & ~known, np.minimum(probability, 0.5), probability
+        )
         notes.append(" and ".join(sorted(theirs[bears[k].argmax()] for k in (i, j))))
 
     # A phase that the fit does not show in a labelled sample is there in a trace.
     fractions, moles = (
-        _shares((found * scale @ naming + 1e-9) * members) for scale in (1, 1 if evidence.moles is None else evidence.moles)
+        _shares((found * scale @ naming + 1e-9) * members)
+        for scale in (1, 1 if evidence.moles is None else evidence.moles)
     )
     field, soft = number_fields(np.c_[own > 0, ~own.any(1)]), own / (own + 5 * FAINT)
     similarity = soft @ soft.T + 0.15 * (field[:, None] == field)
@@ -122,7 +127,8 @@ def call_phases(
         evidence.residual,
         similarity,
         None if evidence.moles is None else moles[:, used],
-        (f"The labels do not yet tell these apart, so they may be swapped: {'; '.join(notes[:6])}.",) * bool(notes),
+        (f"The labels do not yet tell these apart, so they may be swapped: {'; '.join(notes[:6])}.",)
+        * bool(notes),
     )
     return calls, agreement
 

@@ -34,7 +34,9 @@ def fit_profiles(library: Library, state: Mixtures) -> Mixtures:
     weight = jnp.where(library.present, 1 / (state.misfit + typical + FLOOR), 0)
     transfer = (amount * weight[:, None] ** 0.5)[..., None] * _turn(shift)
     pairs = transfer.conj()[:, :, None] * transfer[:, None]
-    normal = jnp.zeros((ROWS, ROWS, len(FREQUENCY)), pairs.dtype).at[phase[:, :, None], phase[:, None]].add(pairs)
+    normal = (
+        jnp.zeros((ROWS, ROWS, len(FREQUENCY)), pairs.dtype).at[phase[:, :, None], phase[:, None]].add(pairs)
+    )
     residual = jnp.fft.rfft(state.residual * weight[:, None] ** 0.5)
     level = jnp.clip(jnp.round(width), 0, LEVELS - 1).astype(jnp.int32)
     pull = jnp.zeros((ROWS, LEVELS, len(FREQUENCY)), pairs.dtype)
@@ -58,7 +60,9 @@ def fit_profiles(library: Library, state: Mixtures) -> Mixtures:
     own, moved = state.by_phase(state.amount) ** 2 * weight[:, None], state.by_phase(state.shift)
     strong = own > 0.1 * own.max(0)
     ends = jnp.where(strong, moved, -1e3).max(0) + jnp.where(strong, moved, 1e3).min(0)
-    centre = jnp.round((own * moved).sum(0) / (own.sum(0) + 1e-9) / 2 + ends / 4).astype(jnp.int32).at[0].set(0)
+    centre = (
+        jnp.round((own * moved).sum(0) / (own.sum(0) + 1e-9) / 2 + ends / 4).astype(jnp.int32).at[0].set(0)
+    )
     profiles = jnp.take_along_axis(profiles, (jnp.arange(BINS) - centre[:, None]) % BINS, 1)
     moved = jnp.clip(state.shift - centre[state.phase].astype(jnp.float32), -library.reach, library.reach)
     return eqx.tree_at(lambda s: (s.profiles, s.shift), state, (unit(profiles), moved))
@@ -74,7 +78,9 @@ def rebased(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
     narrower = state.by_phase(state.width)[..., None] < jnp.arange(1, LEVELS) + 0.5
     level = ((amount[..., None] ** 2 * narrower).sum(0) < 0.1 * (amount**2).sum(0)[:, None]).sum(1)
     blurred = (jnp.fft.rfft(state.profiles[:, None] * ZONES) * library.blur[level]).sum(1)
-    profiles = jnp.where(level[:, None] > 0, unit(jnp.maximum(jnp.fft.irfft(blurred, BINS), 0)), state.profiles)
+    profiles = jnp.where(
+        level[:, None] > 0, unit(jnp.maximum(jnp.fft.irfft(blurred, BINS), 0)), state.profiles
+    )
     steps, sigmas = jnp.arange(LEVELS, dtype=jnp.float32), jnp.asarray(BROADENING, jnp.float32)
     left = jnp.interp(state.width, steps, sigmas) ** 2 - sigmas[level][state.phase] ** 2
     width = jnp.interp(jnp.sqrt(jnp.maximum(left, 0)), sigmas, steps)

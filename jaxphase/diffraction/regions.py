@@ -50,7 +50,9 @@ def groupings(key: PRNGKeyArray, gram: Float[Array, "n n"], present: Bool[Array,
         size, sums = members.sum(0), jnp.sqrt(squared) @ members
         within = (sums * members).sum(1) / jnp.maximum(members @ size - 1, 1)
         beyond = jnp.where((members == 0) & (size > 0), sums / jnp.maximum(size, 1), 2).min(1)
-        return distances, jnp.where(members @ size > 1, (beyond - within) / (jnp.maximum(within, beyond) + 1e-9), 0)
+        return distances, jnp.where(
+            members @ size > 1, (beyond - within) / (jnp.maximum(within, beyond) + 1e-9), 0
+        )
 
     return jax.lax.map(best, slots[1:] + 1)
 
@@ -59,11 +61,15 @@ def find_regions(binned: Binned, seed: int) -> Calls:
     """The grouping that is both most distinct and best joined in composition."""
     library, count = binned.library, len(binned.scale)
     signal, seen = np.asarray(library.signal), np.asarray(library.seen)
-    compared = (seen[:count].mean(0) >= 0.9 * seen[:count].mean(0).max()) & (widened(binned.substrate, 2) == 0)
+    compared = (seen[:count].mean(0) >= 0.9 * seen[:count].mean(0).max()) & (
+        widened(binned.substrate, 2) == 0
+    )
     shapes = signal * compared
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-12
     gram = shapes @ shapes.T
-    distances, silhouettes = (np.asarray(a)[:, :count] for a in groupings(jax.random.key(seed), gram, library.present))
+    distances, silhouettes = (
+        np.asarray(a)[:, :count] for a in groupings(jax.random.key(seed), gram, library.present)
+    )
     groups, neighbours = distances.argmin(2), np.asarray(library.neighbours)[:count]
     # Few samples have no near neighbours, and so say nothing about which regions are joined.
     near = np.asarray(library.closeness)[np.arange(count)[:, None], neighbours]

@@ -79,7 +79,9 @@ def refine(library: Library, state: Mixtures, rounds: int) -> Mixtures:
     """Alternate between the samples and the profiles."""
     state = fit_samples(library, state, -1)
     for turn in range(rounds):
-        state = fit_samples(library, fit_profiles(library, state), turn // 2 + rounds if turn % 2 == 0 else -1)
+        state = fit_samples(
+            library, fit_profiles(library, state), turn // 2 + rounds if turn % 2 == 0 else -1
+        )
     return state
 
 

@@ -23,7 +23,9 @@ REFIT = 0.9
 # in ln q: the axis is cut into overlapping zones, each with one width.
 BROADENING = np.array([0, 0.45, 0.7, 0.95, 1.2, 1.5, 1.85, 2.3])
 ZONE_CENTRES = np.linspace(0, BINS, 7)
-ZONES = np.maximum(1 - np.abs(np.arange(BINS) - ZONE_CENTRES[:, None]) / ZONE_CENTRES[1], 0).astype(np.float32)
+ZONES = np.maximum(1 - np.abs(np.arange(BINS) - ZONE_CENTRES[:, None]) / ZONE_CENTRES[1], 0).astype(
+    np.float32
+)
 FREQUENCY = (2 * np.pi * np.fft.rfftfreq(BINS)).astype(np.float32)
 
 
@@ -53,7 +55,9 @@ class Binned(eqx.Module):
     common: np.ndarray  # the bins of all those peaks
 
 
-def bin_scans(scans: list[tuple[np.ndarray, np.ndarray]], position: np.ndarray, substrate: bool = True) -> Binned:
+def bin_scans(
+    scans: list[tuple[np.ndarray, np.ndarray]], position: np.ndarray, substrate: bool = True
+) -> Binned:
     """Each scan is (ln q, intensity). `position` places the samples, in axes about one unit long."""
     ends = np.array([own[[0, -1]] for own, _ in scans])
     # What one scan alone covers cannot be compared, and low angles would take most of a logarithmic axis.
@@ -77,7 +81,9 @@ def bin_scans(scans: list[tuple[np.ndarray, np.ndarray]], position: np.ndarray, 
     if drowned.any():
         seen = seen * ~drowned
         whitener = _whitener(splines, seen)
-        signal, background, scale, noise = _without_background(values * seen, seen, scatter, splines, whitener)
+        signal, background, scale, noise = _without_background(
+            values * seen, seen, scatter, splines, whitener
+        )
 
     squared = ((position[:, None] - position) ** 2).sum(2) + np.diag(np.full(count, np.inf))
     nearest = np.argsort(squared, 1, kind="stable")[:, np.arange(NEIGHBOURS) % max(count - 1, 1)]
@@ -97,7 +103,12 @@ def bin_scans(scans: list[tuple[np.ndarray, np.ndarray]], position: np.ndarray, 
     )
     centres = edges[:-1] + width / 2
     return Binned(
-        library, centres, np.asarray(background)[:count] * top[:, None], np.asarray(scale)[:count] * top, profile, common
+        library,
+        centres,
+        np.asarray(background)[:count] * top[:, None],
+        np.asarray(scale)[:count] * top,
+        profile,
+        common,
     )
 
 

@@ -93,7 +93,7 @@ class Result:
         summary = jsonable({**self.summary(), "version": __version__})
         settings = {**summary["settings"], "seed": summary["seed"]}
         files["report.html"] = self._page(images).whole(settings).encode()
-        read = [settings.get(name) for name in ("table", "candidates", "grid")] + list(
+        read = [settings.get(name) for name in ("table", "candidates", "grid", "patterns")] + list(
             settings.get("known") or ()
         )
         return write_run(folder, self.title, files, summary, [*inputs, *read])

@@ -1,5 +1,6 @@
 """Diffraction patterns, as the sample record holds them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 TWO_THETA, Q = "two_theta", "q"
+
+
+def sample_name(text: str) -> str:
+    """A whole number is one name, however a spreadsheet or a file name spells it: 7, 7.0 or 007."""
+    return re.sub(r"^0*(\d+?)(\.0)?$", r"\1", text.strip())
 
 
 class Scan(NamedTuple):

@@ -32,6 +32,10 @@ def axis_of(header: str) -> str | None:
     return Q if re.match(r"q(?![a-z0-9])", text) else None
 
 
+def decoded(content: bytes) -> str:
+    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+
+
 def read_scan(path: Path) -> tuple[str | None, np.ndarray, np.ndarray]:
     """The axis, if the file names it; the positions; and the intensities."""
     try:
@@ -50,7 +54,9 @@ def _from_maker(path: Path) -> tuple[str, np.ndarray, np.ndarray]:
         copy = shutil.copyfile(path, Path(folder, "scan" + path.suffix.lower()))
         try:
             found = fairmat_readers_xrd.read_file(str(copy))
-            angle, counts = (np.squeeze(getattr(found[key], "magnitude", found[key])) for key in ("2Theta", "intensity"))
+            angle, counts = (
+                np.squeeze(getattr(found[key], "magnitude", found[key])) for key in ("2Theta", "intensity")
+            )
             angle, counts = angle.astype(float), counts.astype(float)
         except Exception:  # each format's parser has errors of its own
             raise Unreadable("is damaged, or of a version that cannot be read") from None
@@ -61,7 +67,7 @@ def _from_maker(path: Path) -> tuple[str, np.ndarray, np.ndarray]:
 
 def _from_text(content: bytes) -> tuple[str | None, np.ndarray, np.ndarray]:
     """The first two columns of numbers, under any header."""
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    text = decoded(content)
     if re.search(r"(?m)^\s*\d+,\d+[;\t ]+-?\d", text):
         text = text.replace(",", ".")
     lines = [line.rstrip() for line in io.StringIO(text, newline=None)]

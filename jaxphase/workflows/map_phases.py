@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from jaxphase.calphad.comparison import compare, with_published
 from jaxphase.calphad.predictions import Query
+from jaxphase.diffraction.analysis import analyse
 from jaxphase.mapping import Learner
 from jaxphase.mapping.gibbs.rounds import GIBBS, map_energies, suits
 from jaxphase.mapping.rounds import FieldMap, map_samples
 from jaxphase.results.espei import espei_files
+from jaxphase.results.pattern_map import PatternMap
 from jaxphase.results.phase_map import PhaseMap
 from jaxphase.samples.candidates import Campaign
 from jaxphase.samples.limits import Constraints
@@ -21,7 +23,8 @@ from jaxphase.samples.options import (
     check_seed,
     split_names,
 )
-from jaxphase.tables import Columns, Source, read_campaign
+from jaxphase.tables import Columns, Source
+from jaxphase.tables.patterns import read_library
 from jaxphase.tables.published import on_axes, read_known
 from jaxphase.workflows.guard import guarded
 
@@ -33,6 +36,9 @@ def map_phases(
     *,
     batch: int = 5,
     known: Source | Sequence[Source] | None = None,
+    patterns: Source | None = None,
+    regions: bool | None = None,
+    substrate: bool = True,
     model: str | None = None,
     strategy: str | None = None,
     components: Names = None,
@@ -54,7 +60,7 @@ def map_phases(
     espei: bool = False,
     seed: int = 0,
     progress: Progress = None,
-) -> PhaseMap:
+) -> PhaseMap | PatternMap:
     """The likeliest field at each candidate, how sure that is, and the `batch` to measure next.
 
     `measured` and `candidates` are DataFrames or paths. Without `candidates`, the rows of `measured` that
@@ -68,7 +74,11 @@ def map_phases(
     query = Query(database, temperature, include, exclude, restore, progress)
 
     columns, theirs = Columns(components, conditions, phase, ignore, nimo), read_known(known)
-    samples, listed = read_campaign(measured, candidates, columns, theirs)
+    samples, listed = read_library(measured, candidates, columns, theirs, patterns)
+    phased = samples.patterns and analyse(
+        samples, int(batch), regions=regions, substrate=substrate, seed=int(seed)
+    )
+    samples = phased.samples if phased else samples
     published = [on_axes(own, samples.axes, samples.points, temperature) for own in theirs]
     samples = with_published(samples, published, phase_map)
     campaign = Campaign.of(samples, listed, constraints)
@@ -79,7 +89,7 @@ def map_phases(
     samples, comparison = compare(query, campaign.samples, choices.points, phase_map)
     files = espei_files(samples, temperature, comparison.names if comparison else {}) if espei else {}
     found: FieldMap
-    if suits(samples, model, strategy) and len(choices.points):
+    if suits(samples, model or (phased and "phases"), strategy) and len(choices.points):
         prior = comparison and comparison.equilibria(query, samples, choices.points)
         found = map_energies(samples, choices, int(batch), same=shared, calculated=prior, seed=int(seed))
     else:
@@ -95,4 +105,7 @@ def map_phases(
     }
     settings |= query.settings | {"phase_map": phase_map, "nimo": nimo, "espei": espei}
     settings["known"] = [own.path for own in theirs]
-    return PhaseMap(samples, listed, choices, found, comparison, settings, seed, files)
+    if samples.patterns:
+        settings |= {"patterns": samples.patterns.path, "regions": regions, "substrate": substrate}
+    result = PhaseMap(samples, listed, choices, found, comparison, settings, seed, files)
+    return PatternMap(result, phased) if phased else result

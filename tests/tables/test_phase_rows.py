@@ -82,7 +82,9 @@ def in_order(samples, fractions):
 def check_phases(samples, with_fractions):
     assert list(samples.labels) == list(TRUE)
     for label, phases in zip(samples.labels, samples.phases_in_each(), strict=True):
-        for found, (name, fraction, composition) in zip(sorted(phases, key=lambda p: p.name), TRUE[label], strict=True):
+        for found, (name, fraction, composition) in zip(
+            sorted(phases, key=lambda p: p.name), TRUE[label], strict=True
+        ):
             assert found.name == name
             np.testing.assert_allclose(in_order(samples, found.composition), composition, atol=1e-6)
             np.testing.assert_allclose(found.fraction, fraction if with_fractions else np.nan)
@@ -135,7 +137,10 @@ def test_a_phase_in_other_units_is_converted(tmp_path):
     ("text", "cause"),
     [
         ("phase,phase_Al,phase_Mg\nFCC,95,5\nTAU,60,40", "belong together"),
-        ("Al,Mg,phase,phase_Al,phase_Mg\n70,30,FCC,95,5\n70,30,TAU,60,4\n10,90,HCP,9,91", "row 3.*no composition"),
+        (
+            "Al,Mg,phase,phase_Al,phase_Mg\n70,30,FCC,95,5\n70,30,TAU,60,4\n10,90,HCP,9,91",
+            "row 3.*no composition",
+        ),
         ("Al,Mg,phase,phase_Al,phase_Mg\n70,30,FCC+TAU,95,5", "one phase"),
         ("Al,Mg,T,phase\n70,30,800,L -> L+A -> A", "not one border"),
         ("Al,Mg,Phase 1,Al,Mg,Phase 2,Al,Mg\n70,30,FCC,95,5,,60,40", "no name"),
@@ -151,13 +156,17 @@ def appearing(samples):
 
 
 def test_a_border_has_none_of_the_phase_that_only_one_side_has(tmp_path):
-    samples = read(tmp_path, "Sn (at%),T,phase\n10,580,Liquid -> FCC+Liquid\n10,560,FCC + Liquid → FCC\n10,500,FCC")
+    samples = read(
+        tmp_path, "Sn (at%),T,phase\n10,580,Liquid -> FCC+Liquid\n10,560,FCC + Liquid → FCC\n10,500,FCC"
+    )
     assert list(samples.labels) == ["FCC+Liquid", "FCC+Liquid", "FCC"]
     assert appearing(samples) == [["FCC"], ["Liquid"], []]
 
 
 def test_arrest_columns_are_borders_in_any_unit(tmp_path):
-    samples = read(tmp_path, "Pb,Sn,primary phase,liquidus (°C),solidus (K)\n90,10,(Pb),305,562\n10,90,(Sn),215.5,")
+    samples = read(
+        tmp_path, "Pb,Sn,primary phase,liquidus (°C),solidus (K)\n90,10,(Pb),305,562\n10,90,(Sn),215.5,"
+    )
     np.testing.assert_allclose(samples.points[:, -1], [578.15, 562, 488.65])
     assert appearing(samples) == [["(Pb)"], ["Liquid"], ["(Sn)"]]
     assert list(samples.row_names) == [2, 2, 3]
@@ -169,8 +178,15 @@ def test_a_liquidus_beside_classes_is_only_a_reading(tmp_path):
 
 
 def test_espei_datasets_and_edges_land_on_the_lab_s_axes(tmp_path):
-    values = [[["FCC_A1", ["MG"], [0.1]], ["BETA", ["MG"], [0.38]]], [["LIQUID", ["MG"], [0.2]], ["FCC_A1", ["MG"], [None]]]]
-    dataset = {"components": ["AL", "MG", "VA"], "conditions": {"P": 101325, "T": [700, 830]}, "output": "ZPF"}
+    values = [
+        [["FCC_A1", ["MG"], [0.1]], ["BETA", ["MG"], [0.38]]],
+        [["LIQUID", ["MG"], [0.2]], ["FCC_A1", ["MG"], [None]]],
+    ]
+    dataset = {
+        "components": ["AL", "MG", "VA"],
+        "conditions": {"P": 101325, "T": [700, 830]},
+        "output": "ZPF",
+    }
     (tmp_path / "edge.json").write_text(json.dumps(dataset | {"values": values}))
     lab, (edge,) = read(tmp_path, LAYOUTS["side by side"]), read_known(tmp_path / "edge.json")
     with pytest.raises(InputError, match="--temperature"):
