@@ -35,7 +35,7 @@ CHECKPOINTS = (25, 60)
 def phases_in(library: Library, labels: Any = "") -> Analysis:
     """What `map_phases` finds in the patterns, without the map."""
     table = library.samples.assign(phases=labels)
-    return analyse(read_library(table, None, Columns(), (), library.patterns)[0], BATCH)
+    return analyse(read_library(table, None, Columns(), (), library.patterns)[0], batch=BATCH)
 
 
 def misplaced(found: np.ndarray, library: Library) -> float:

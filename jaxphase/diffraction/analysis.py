@@ -52,7 +52,7 @@ class Analysis:
 
 
 def analyse(
-    samples: Samples, batch: int = 5, *, regions: bool | None = None, substrate: bool = True, seed: int = 0
+    samples: Samples, listed: Samples | None = None, batch: int = 5, *, regions: bool | None = None, substrate: bool = True, seed: int = 0
 ) -> Analysis:
     """Find the phases of `samples.patterns`, name them after `samples.labels`, and label every pattern."""
     patterns = samples.patterns
@@ -63,15 +63,20 @@ def analyse(
     if not len(rows):
         none, flat = np.empty(0, int), np.empty((0, 0))
         return Analysis(samples, none, False, (), flat, None, none, flat, flat, flat, none, none, none, ())
-    space, (points,) = standard_form(samples.axes.space, samples.points[rows])
+    others = [samples.points[~patterns.present]]
+    others += [] if listed is None else [listed.axes.translated(listed.points, samples.axes)]
+    space, (points, pool) = standard_form(samples.axes.space, samples.points[rows], np.vstack(others))
     order = row_order(points, patterns.names[rows].astype(str))
     points, labels = points[order], samples.labels[rows[order]]
+    pool = np.vstack([points, pool[row_order(pool)][:: 1 + len(pool) // MAX_PATTERNS]])
+    pool = pool / spans(space, pool)
+    points = pool[: len(rows)]
     scans = [scan for row in rows[order] if (scan := patterns.scans[row])]
     # Single precision is ample for counts, whatever the caller's setting.
     with jax.enable_x64(False):
         binned = bin_scans(
             [(patterns.log_q(position), counts) for position, counts in scans],
-            points / spans(space, points),
+            points,
             substrate,
         )
         most = int(np.clip(len(space.components) + (not space.components) * 3, 2, CHOICES - 1))
@@ -84,10 +89,10 @@ def analyse(
             if regions := agreement < 0.6 and all(len(phases_of(label)) == 1 for label in labels):
                 unnamed = call_phases(evidence, np.full(len(rows), "", object), composition, ())[0]
                 calls = name_regions(
-                    replace(unnamed, similarity=find_regions(binned, seed).similarity), labels, signal
+                    replace(unnamed, similarity=find_regions(binned, pool, seed).similarity), labels, signal
                 )
         else:
-            calls, regions = find_regions(binned, seed), True
+            calls, regions = find_regions(binned, pool, seed), True
             calls = name_regions(calls, labels, signal) if any(labels) else calls
 
     known = labels != ""

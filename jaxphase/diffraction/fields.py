@@ -12,7 +12,8 @@ from jaxphase.gp.propagation import normal_cdf
 
 CHOICES = 6  # the phases that are weighed for each sample
 SUBSETS = (np.arange(1, 2**CHOICES)[:, None] >> np.arange(CHOICES)) % 2 > 0
-# The spread of the fraction of a phase that is absent, and of one that is present. They meet near 1%.
+LEAST = 0.01  # a phase with less of the intensity is not listed
+# The spread of the fraction of a phase that is absent, and of one that is present.
 ABSENT, PRESENT = 0.004, 0.4
 # The weights of the neighbours' phases, of their whole fields, and of a field's size in the library.
 SHARED_PHASE, SHARED_FIELD, COMMON_FIELD = 0.7, 0.8, 0.3
@@ -87,7 +88,7 @@ def weigh_sets(precision: Array, pull: Array, whole: Float[Array, "n choices"]) 
     pull = (pull * whole).T[:, None] * spread
     mean = (inverse * pull).sum(1)
     sd = jnp.sqrt(jnp.maximum(jnp.diagonal(inverse).transpose(2, 0, 1), 1e-12))
-    positive = jnp.where(SUBSETS.T[..., None], jnp.log(2 * normal_cdf(mean / sd) + 1e-20), 0).sum(0)
+    positive = jnp.where(SUBSETS.T[..., None], jnp.log(2 * normal_cdf((mean - LEAST / PRESENT) / sd) + 1e-20), 0).sum(0)
     volume = jnp.linalg.slogdet(matrix.transpose(2, 3, 0, 1))[1]
     evidence = ((mean * pull).sum(0) - volume) / 2 + positive
     return evidence.T, (jnp.maximum(mean * spread, 1e-6) * SUBSETS.T[..., None]).T

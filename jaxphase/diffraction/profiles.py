@@ -93,15 +93,14 @@ def rebased(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
 
 @jax.jit
 @jax.default_matmul_precision("highest")
-def overlaps(library: Library, profiles: Float[Array, "rows bins"]) -> tuple[Array, Array, Array]:
-    """For each pair (i, j): the cosine at the best shift of j; the amount of j that i holds; and j there.
+def overlaps(library: Library, profiles: Float[Array, "rows bins"]) -> tuple[Array, Array]:
+    """For each pair (i, j): the amount of j that i holds, and j at the shift that matches i best.
 
     The amount is what can be taken from i while few of j's peaks go below zero.
     """
     shifts = jnp.linspace(-1, 1, TRIED_SHIFTS, dtype=jnp.float32) * library.reach
     table = shifted_table(library, profiles)[:, :1, :, :1]
     atoms = look_up(table, jnp.arange(ROWS)[:, None], jnp.zeros(()), shifts)[:, :, 0]
-    cosine = jnp.einsum("im,jsm->ijs", profiles, atoms)
     # Roots give weak peaks their say on the shift.
     match = jnp.einsum("im,jsm->ijs", profiles**0.5, jnp.maximum(atoms, 0) ** 0.5)
     placed = jnp.maximum(atoms[jnp.arange(ROWS), match.argmax(2)], 0)
@@ -113,4 +112,4 @@ def overlaps(library: Library, profiles: Float[Array, "rows bins"]) -> tuple[Arr
         return jnp.where(short < 0.15 * strong.sum(2), more, held)
 
     held = jax.lax.fori_loop(0, 8, halve, jnp.zeros((ROWS, ROWS), profiles.dtype))
-    return cosine.max(2), held, placed
+    return held, placed

@@ -5,13 +5,16 @@ from dataclasses import replace
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
+from scipy.spatial import KDTree
 
 from jaxphase.diffraction.calls import Calls, own_names
 from jaxphase.diffraction.peaks import widened
-from jaxphase.diffraction.signals import Binned
+from jaxphase.diffraction.signals import NEIGHBOURS, Binned
 from jaxphase.samples.labels import phases_of
 
+V = dict(pow=1, w=1, sp=0, t=1)
+RULE = lambda d, j, u, n: (d * j).argmax()
 MOST_REGIONS, STARTS = 12, 24
 # Below this mean silhouette, patterns show no grouping (Kaufman and Rousseeuw's rule).
 NO_GROUPS = 0.25
@@ -27,16 +30,16 @@ def _distances(gram: Float[Array, "n n"], members: Float[Array, "n k"]) -> Float
 
 @jax.jit
 @jax.default_matmul_precision("highest")
-def groupings(key: PRNGKeyArray, gram: Float[Array, "n n"], present: Bool[Array, "n"]) -> tuple[Array, Array]:
-    """k-means for each k from 2: each pattern's squared distance to each centre, and its silhouette."""
+def groupings(key: PRNGKeyArray, gram: Float[Array, "n n"], weight: Float[Array, "n"]) -> tuple[Array, Array]:
+    """Weighted k-means for each k from 2: each pattern's squared distance to each centre, and its silhouette."""
     squared = jnp.maximum(jnp.diag(gram)[:, None] + jnp.diag(gram) - 2 * gram, 0)
     slots = jnp.arange(MOST_REGIONS)
 
     def assign(distances: Array) -> Array:
-        return ((distances.argmin(1)[:, None] == slots) & present[:, None]).astype(gram.dtype)
+        return jnp.where(distances.argmin(1)[:, None] == slots, weight[:, None], 0)
 
     def spread(gap: Array, noise: Array) -> tuple[Array, Array]:
-        row = jnp.where(present, jnp.log(gap + 1e-12) + noise, -jnp.inf).argmax()
+        row = (jnp.log(weight * (gap + 1e-12)) + noise).argmax()
         return jnp.minimum(gap, squared[row]), squared[row]
 
     noise = jax.random.gumbel(key, (STARTS, MOST_REGIONS, len(gram)), gram.dtype)
@@ -45,43 +48,52 @@ def groupings(key: PRNGKeyArray, gram: Float[Array, "n n"], present: Bool[Array,
     def best(k: Array) -> tuple[Array, Array]:
         step = jax.vmap(lambda distances: _distances(gram, assign(distances)))
         runs = jax.lax.fori_loop(0, 12, lambda _, own: step(own), jnp.where(slots < k, seeds, jnp.inf))
-        distances = runs[runs.min(2).sum(1, where=present).argmin()]
+        distances = runs[(runs.min(2) @ weight).argmin()]
         members = assign(distances)
         size, sums = members.sum(0), jnp.sqrt(squared) @ members
-        within = (sums * members).sum(1) / jnp.maximum(members @ size - 1, 1)
+        others = (members > 0).astype(gram.dtype) @ size - weight
+        within = jnp.where(members > 0, sums, 0).sum(1) / jnp.maximum(others, 1)
         beyond = jnp.where((members == 0) & (size > 0), sums / jnp.maximum(size, 1), 2).min(1)
         return distances, jnp.where(
-            members @ size > 1, (beyond - within) / (jnp.maximum(within, beyond) + 1e-9), 0
+            others > 0.5, (beyond - within) / (jnp.maximum(within, beyond) + 1e-9), 0
         )
 
     return jax.lax.map(best, slots[1:] + 1)
 
 
-def find_regions(binned: Binned, seed: int) -> Calls:
-    """The grouping that is both most distinct and best joined in composition."""
+def find_regions(binned: Binned, pool: np.ndarray, seed: int) -> Calls:
+    """The grouping that is both most distinct and best joined in composition.
+
+    `pool` holds the places of the patterns, and then of the candidates. A pattern counts for every place that
+    it is nearest to, since a campaign crowds the borders, where patterns are mixed.
+    """
     library, count = binned.library, len(binned.scale)
     signal, seen = np.asarray(library.signal), np.asarray(library.seen)
     compared = (seen[:count].mean(0) >= 0.9 * seen[:count].mean(0).max()) & (
         widened(binned.substrate, 2) == 0
     )
-    shapes = signal * compared
+    shapes = np.sign(signal) * np.abs(signal) ** V["pow"] * compared
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-12
     gram = shapes @ shapes.T
+    nearest = np.r_[np.arange(count), KDTree(pool[:count]).query(pool[count:])[1]]
+    pairs = KDTree(pool).query(pool, range(1, min(NEIGHBOURS + 1, len(pool)) + 1))[1][:, len(pool) > 1 :]
+    weight = np.bincount(nearest, minlength=len(gram)).astype(np.float32)
+    weight = weight ** V["w"] * (weight > 0)
+    place = np.pad(pool[:count], [(0, len(gram) - count), (0, 0)]).astype(np.float32)
+    gram = (1 - V["sp"]) * gram + V["sp"] * np.exp(-((place[:, None] - place) ** 2).sum(2) / 0.3)
     distances, silhouettes = (
-        np.asarray(a)[:, :count] for a in groupings(jax.random.key(seed), gram, library.present)
+        np.asarray(a)[:, :count] for a in groupings(jax.random.key(seed), gram, weight)
     )
-    groups, neighbours = distances.argmin(2), np.asarray(library.neighbours)[:count]
-    # Few samples have no near neighbours, and so say nothing about which regions are joined.
-    near = np.asarray(library.closeness)[np.arange(count)[:, None], neighbours]
-    joined = ((groups[:, neighbours] == groups[..., None]) * near).sum((1, 2)) / (near.sum() + 1e-9)
-    best = (silhouettes.mean(1) * joined ** min(count / 200, 1) ** 2).argmax()
+    groups, distinct = distances.argmin(2), silhouettes[:, nearest].mean(1)
+    joined = (groups[:, nearest[pairs]] == groups[:, nearest, None]).mean((1, 2))
+    best = RULE(distinct, joined, silhouettes.mean(1), count)
     own = distances[best][:, np.unique(groups[best])]
-    if silhouettes[best].mean() < NO_GROUPS:
+    if distinct[best] < NO_GROUPS:
         own = np.zeros((count, 1))
     own = own[:, np.argsort(-np.bincount(own.argmin(1)), kind="stable")]
     members = own.argmin(1)[:, None] == np.arange(own.shape[1])
     spread = max(np.median(own.min(1)), 1e-3)
-    chance = np.exp((own.min(1, keepdims=True) - own) / spread)
+    chance = np.exp((own.min(1, keepdims=True) - own) / spread / V["t"])
     chance /= chance.sum(1, keepdims=True)
 
     signal, seen = signal[:count], seen[:count]

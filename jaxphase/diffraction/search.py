@@ -4,10 +4,11 @@ Each step is a compiled function. The choices between steps are made on the host
 """
 
 from dataclasses import replace
-from itertools import permutations
+from itertools import combinations, permutations
 
 import jax.numpy as jnp
 import numpy as np
+from scipy.optimize import nnls
 
 from jaxphase.diffraction.mixtures import FLOOR, ROWS, Mixtures, fit_samples
 from jaxphase.diffraction.peaks import count_peaks, widened
@@ -28,7 +29,7 @@ def first_phases(library: Library, substrate: np.ndarray, most: int) -> tuple[Li
 
 def final_phases(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
     """From `first_phases`, just those that the patterns need."""
-    state, before = _pruned(library, _completed(library, state)), in_use(state)
+    (library, state), before = _pruned(library, _completed(library, state)), in_use(state)
     settled = np.array_equal(in_use(state), before)
     for _ in range(6):
         if (grown := _grown(library, state)) is None:
@@ -38,14 +39,38 @@ def final_phases(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
     if not settled:
         library, state = _settled(library, _purified(library, state), 4)
         library, state = _settled(library, _completed(library, state), 2)
-        state = _pruned(library, state)
-    library, state = _settled(library, state, 3)
-    return _settled(library, state, 5)
+        library, state = _pruned(library, state)
+    library, state = _settled(library, _merged(library, state), 4)
+    library, state = _settled(library, _completed(library, refine(library, _purified(library, state), 2)), 4)
+    return _settled(library, state, 6)
 
 
 def _settled(library: Library, state: Mixtures, rounds: int) -> tuple[Library, Mixtures]:
     library, state = rebased(library, state)
     return library, refine(library, state, rounds)
+
+
+def _moved(profile: np.ndarray, shift: float) -> np.ndarray:
+    return np.interp(np.arange(BINS) - shift, np.arange(BINS), profile)
+
+
+def _merged(library: Library, state: Mixtures) -> Mixtures:
+    """Join profiles that are one phase in two textures: they come together, and share peaks or rise together."""
+    while True:
+        amount, shift = (own[np.asarray(library.present)] for own in (amounts(state), amounts(state, state.shift)))
+        profiles, has = np.asarray(state.profiles), amount > 0.05
+        for i, j in combinations(in_use(state), 2):
+            both = has[:, i] & has[:, j]
+            if both.sum() < max(8, 0.6 * has[:, [i, j]].sum(0).max()):
+                continue
+            other = _moved(profiles[j], np.median((shift[:, j] - shift[:, i])[both]))
+            if profiles[i] @ other > 0.6 or np.corrcoef(amount[:, i], amount[:, j])[0, 1] > 0.85:
+                whole = amount[:, i].sum() * profiles[i] + amount[:, j].sum() * other
+                state = refine(library, _with(_with(state, i, whole), j, 0 * whole), 4)
+                print("merge", end="; ")
+                break
+        else:
+            return state
 
 
 def _completed(library: Library, state: Mixtures) -> Mixtures:
@@ -66,8 +91,7 @@ def _completed(library: Library, state: Mixtures) -> Mixtures:
             low, least, high = np.quantile(ratio, [0.15, 0.25, 0.4])
             if least > 0.02 and high < 1.3 * low:
                 offset = np.median((shift[:, j] - shift[:, i])[rows[(ratio >= low) & (ratio <= high)]])
-                moved = np.interp(np.arange(BINS) - offset, np.arange(BINS), profiles[j])
-                found.append((high / low, i, profiles[i] + least * moved))
+                found.append((high / low, i, profiles[i] + least * _moved(profiles[j], offset)))
         if not found:
             break
         _, row, profile = min(found, key=lambda own: own[:2])
@@ -147,7 +171,7 @@ def _purified(library: Library, state: Mixtures) -> Mixtures:
     """Take out of each profile any other that it holds whole. A profile with little left was a mixture."""
     for _ in range(12):
         profiles = np.array(state.profiles)
-        _, held, placed = map(np.array, overlaps(library, state.profiles))
+        held, placed = map(np.array, overlaps(library, state.profiles))
         np.fill_diagonal(held, 0)
         held[0] = 0
         # One peak lies within many patterns by chance.
@@ -170,31 +194,52 @@ def _need(library: Library, having: Mixtures, lacking: Mixtures) -> float:
     present = np.asarray(library.present)
     # A peak that drifts in at the end of a scan is no new phase.
     inner = widened(~np.asarray(library.seen).any(0), 12) == 0
-    ours, theirs = ((np.asarray(own.residual)[present] ** 2) @ inner for own in (having, lacking))
+    squares, others = (np.asarray(own.residual)[present] ** 2 * inner for own in (having, lacking))
+    # Nor is a change in the heights of peaks that are there anyway, if heights vary in this library.
+    peaks = widened((np.asarray(library.signal) - np.asarray(lacking.residual))[present] ** 2, 2)
+    quiet = (peaks <= peaks.mean(1, keepdims=True)) * inner
+    level = (squares * quiet).sum(1, keepdims=True) / (quiet.sum(1, keepdims=True) + 1) + FLOOR / BINS
+    texture = np.median(np.maximum((squares - level * inner).sum(1), 0) / (peaks.sum(1) + 1e-9))
+    weight = 1 / (1 + 2 * texture * peaks / level)
+    ours, theirs = (weight * squares).sum(1), (weight * others).sum(1)
     floor = 3 * FLOOR + 0.5 * np.median(ours)
     rise = np.sort(np.maximum(np.log((theirs + floor) / (ours + floor)) - SLIGHT, 0))
     # A phase in one sample could be a fault of that pattern.
     return float(rise[:-1].sum() + min(rise[-1], 0.75 * NEED)) / (NEED * max(len(ours) / 200, 0.3))
 
 
-def _pruned(library: Library, state: Mixtures) -> Mixtures:
+def _distinct(library: Library, state: Mixtures) -> np.ndarray:
+    """The share of each profile's sum of squares that no mixture of the others explains."""
+    profiles, placed = np.asarray(state.profiles), np.asarray(overlaps(library, state.profiles)[1])
+    smooth, rows, left = np.asarray(library.smooth), in_use(state), np.zeros(ROWS)
+    for row in rows:
+        own = np.vstack([profiles[row], placed[row, rows[rows != row]]])
+        own -= own @ smooth.T @ smooth
+        left[row] = nnls(own[1:].T, own[0])[1] ** 2
+    return left
+
+
+def _pruned(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
     """Try to do without each phase, the least distinct first, until three in a row are needed, or one plainly."""
     needed: list[int] = []
     streak = 0
     while streak < 3 and len(rows := np.setdiff1d(in_use(state), needed)) and len(in_use(state)) > 1:
-        cosine = np.array(overlaps(library, state.profiles)[0])
-        np.fill_diagonal(cosine, 0)
         misfit = _misfit(state)[:, None]
-        loss = amounts(state) ** 2 * (1 - cosine.max(1) ** 2) / (misfit + np.median(misfit) + 3 * FLOOR)
+        loss = amounts(state) ** 2 * _distinct(library, state) / (misfit + np.median(misfit) + 3 * FLOOR)
         row = rows[np.maximum(np.log1p(loss) - SLIGHT, 0).sum(0)[rows].argmin()]
         without = refine(library, fit_samples(library, _with(state, row, np.zeros(BINS)), -1), 3)
-        need = _need(library, state, without)
+        need, theirs = _need(library, state, without), library
+        # The others may need longer to take over what it held of them, and of the background.
+        if 1 <= need < 6:
+            theirs, without = _settled(library, without, 3)
+            need = _need(library, state, without)
+        print(f"drop{row} {need:.1f}", end="; ")
         if need < 1:
-            state, streak = without, 0
+            library, state, streak = theirs, without, 0
         else:
             needed.append(row)
             streak += 1 if need < 6 else 3
-    return state
+    return library, state
 
 
 def _grown(library: Library, state: Mixtures) -> Mixtures | None:
@@ -205,4 +250,5 @@ def _grown(library: Library, state: Mixtures) -> Mixtures | None:
         return None
     more = refine(library, _with(state, spare[0], np.asarray(state.residual)[left.argmax()]), 4)
     need = _need(library, more, state)
+    print(f"add {need:.1f}", end="; ")
     return more if need > 1 else None

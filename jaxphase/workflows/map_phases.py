@@ -76,7 +76,7 @@ def map_phases(
     columns, theirs = Columns(components, conditions, phase, ignore, nimo), read_known(known)
     samples, listed = read_library(measured, candidates, columns, theirs, patterns)
     phased = samples.patterns and analyse(
-        samples, int(batch), regions=regions, substrate=substrate, seed=int(seed)
+        samples, listed, int(batch), regions=regions, substrate=substrate, seed=int(seed)
     )
     samples = phased.samples if phased else samples
     published = [on_axes(own, samples.axes, samples.points, temperature) for own in theirs]
