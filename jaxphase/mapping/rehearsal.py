@@ -98,7 +98,7 @@ def rehearse(
     candidates, truth, back = candidates[order], known.labels[order].tolist(), np.argsort(order)
     prior = None if calculated is None else calculated[order].tolist()
     vocabulary = Vocabulary.of([*truth, *(prior or ())])
-    diagram, _ = encode(space, candidates, vocabulary, calculated=prior)
+    diagram, _ = encode(space, candidates, vocabulary, calculated=prior, basis=known.axes.basis)
     answer = vocabulary.index(truth)
     with float64():
         shared = learner, diagram, pad(answer, len(diagram.valid), -1)
@@ -108,7 +108,7 @@ def rehearse(
         rows, position = np.unique(drawn[back], return_inverse=True)
         return np.array([vocabulary.name(members[row]) for row in rows], object)[position]
 
-    maps = [list(map(named, *own)) for own in zip(found["field"], found["members"], strict=True)]
+    maps = [list(map(named, *own, strict=True)) for own in zip(found["field"], found["members"], strict=True)]
     found = {**found, "order": order[found["order"]], "uncertainty": found["uncertainty"][:, :, back]}
     return scored(known, found, maps, seeds)
 
