@@ -24,6 +24,7 @@ STUDIES = (
     "calibration",
     "efficiency",
     "tie_lines",
+    "diffraction",
 )
 
 

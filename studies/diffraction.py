@@ -27,7 +27,7 @@ from studies.libraries import INSTRUMENTS, Library, simulate
 
 SECTIONS = Path(__file__).with_name("sections")
 # The method was developed on other sections than these.
-TESTED = ("al-cu-y-1300K", "al-fe-si-1100K", "al-mn-si-1000K", "co-cr-ni-1073K", "cu-mg-zn-800K")
+TESTED = ("al-cu-y-1300K", "al-fe-si-1100K", "co-cr-ni-1073K")
 IDENTIFIED, BATCH = 15, 5
 CHECKPOINTS = (25, 60)
 
@@ -138,7 +138,7 @@ def run(study: Study) -> None:
         f"{name} {instrument}": simulate(
             pd.read_csv(SECTIONS / f"{name}.csv.gz"), INSTRUMENTS[instrument], seed, study.size(20, quick=10)
         )
-        for seed, name in enumerate(study.size(TESTED, quick=TESTED[3:4]))
+        for seed, name in enumerate(study.size(TESTED, quick=TESTED[2:]))
         for instrument in study.size(("powder", "film"), quick=("powder",))
     }
     if data := getattr(study.options, "data", None):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from jaxphase import equilibrium, map_phases
 from jaxphase.data import example
+from studies import libraries
 from studies.oxides import oxide_campaign, oxide_section
 
 
@@ -74,6 +75,12 @@ def oxides(random: np.random.Generator) -> pd.DataFrame:
     return oxide_campaign(oxide_section(0), 0)[0]
 
 
+def spread() -> libraries.Library:
+    """Ninety-one Al-Mg-Zn alloys, with invented crystals for the calculated phases."""
+    truth = pd.read_csv(example("al-mg-zn-700K-equilibria.csv"))
+    return libraries.simulate(truth, libraries.Instrument((25, 80, 551), 1000, 0.4), seed=0, divisions=12)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "jaxphase" / "data")
@@ -86,6 +93,12 @@ def main() -> None:
         for simulate in group:
             name = f"simulated-{simulate.__name__.replace('_', '-')}.csv"
             simulate(np.random.default_rng(0)).to_csv(out / folder / name, index=False)
+    library, folder = spread(), out / "diffraction"
+    folder.mkdir(exist_ok=True)
+    library.samples.to_csv(folder / "simulated-spread.csv", index=False)
+    library.answer.round(3).to_csv(folder / "simulated-spread-answer.csv", index=False)
+    packed = {"method": "gzip", "mtime": 0}
+    library.patterns.to_csv(folder / "simulated-patterns.csv.gz", index=False, compression=packed)
 
 
 if __name__ == "__main__":

@@ -60,4 +60,4 @@ def command(
     seed: common.Seed = 0,
 ) -> None:
     """Map a phase diagram from a table, and propose the next experiments."""
-    run("Mapping", lambda: map_phases, locals())
+    run("Mapping", lambda: map_phases, locals() | {"resume": None})

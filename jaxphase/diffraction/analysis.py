@@ -12,7 +12,7 @@ from jaxphase.diffraction.naming import most_telling
 from jaxphase.diffraction.peaks import count_peaks
 from jaxphase.diffraction.phases import call_phases, weigh
 from jaxphase.diffraction.regions import find_regions, name_regions
-from jaxphase.diffraction.search import final_phases, first_phases
+from jaxphase.diffraction.search import final_phases, first_phases, resumed_phases
 from jaxphase.diffraction.signals import Binned, Library, bin_scans
 from jaxphase.geometry.coordinates import spans
 from jaxphase.samples.labels import join_phases, phases_of
@@ -49,10 +49,18 @@ class Analysis:
     unexplained: np.ndarray  # positions in `rows`, worst first
     identify: np.ndarray  # positions in `rows`, best first
     notes: tuple[str, ...]
+    learnt: tuple[np.ndarray, np.ndarray] | None = None  # ln q and the fit's profiles, to resume from
 
 
 def analyse(
-    samples: Samples, listed: Samples | None = None, batch: int = 5, *, regions: bool | None = None, substrate: bool = True, seed: int = 0
+    samples: Samples,
+    listed: Samples | None = None,
+    batch: int = 5,
+    *,
+    regions: bool | None = None,
+    substrate: bool = True,
+    resume: Analysis | None = None,
+    seed: int = 0,
 ) -> Analysis:
     """Find the phases of `samples.patterns`, name them after `samples.labels`, and label every pattern."""
     patterns = samples.patterns
@@ -80,7 +88,7 @@ def analyse(
             substrate,
         )
         most = int(np.clip(len(space.components) + (not space.components) * 3, 2, CHOICES - 1))
-        fit = None if regions else _fit_phases(binned, most, insist=regions is not None)
+        fit = None if regions else _fit_phases(binned, most, regions is not None, resume and resume.learnt)
         signal = np.asarray(binned.library.signal)[: len(rows)]
         if fit:
             composition = samples.points[rows[order], : samples.axes.parts]
@@ -127,12 +135,21 @@ def analyse(
         unexplained=order[np.argsort(-excess, kind="stable")[: odd.sum()]],
         identify=order[identify],
         notes=_notes(patterns, binned, calls),
+        learnt=(binned.log_q, np.asarray(fit[1].profiles)) if fit else None,
     )
 
 
-def _fit_phases(binned: Binned, most: int, insist: bool) -> tuple[Library, Mixtures] | None:
+def _fit_phases(
+    binned: Binned, most: int, insist: bool, learnt: tuple[np.ndarray, np.ndarray] | None
+) -> tuple[Library, Mixtures] | None:
     """The fit; or None for short scans, unless phases explain them down to the noise or the user `insist`s."""
     count, library = len(binned.scale), binned.library
+    if (
+        learnt
+        and np.allclose(learnt[0], binned.log_q, atol=1e-6)
+        and learnt[1][0].any() == binned.substrate.any()
+    ):
+        return resumed_phases(library, learnt[1], most)
     span = np.ptp(binned.log_q[np.asarray(library.seen).any(0)])
     peaks = np.median(count_peaks(np.asarray(library.signal)[:count] * (binned.substrate == 0)))
     doubtful = not insist and span < SHORT_SPAN and (peaks <= FEW_PEAKS or count < ENOUGH)

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy.special import softmax
 
-from jaxphase.diffraction.mixtures import ROWS, Mixtures, level_of, look_up, shifted_table, small_inverse
+from jaxphase.diffraction.mixtures import Mixtures, level_of, look_up, shifted_table, small_inverse
 from jaxphase.diffraction.signals import BINS, FREQUENCY, Library
 from jaxphase.gp.propagation import normal_cdf
 
@@ -88,7 +88,9 @@ def weigh_sets(precision: Array, pull: Array, whole: Float[Array, "n choices"]) 
     pull = (pull * whole).T[:, None] * spread
     mean = (inverse * pull).sum(1)
     sd = jnp.sqrt(jnp.maximum(jnp.diagonal(inverse).transpose(2, 0, 1), 1e-12))
-    positive = jnp.where(SUBSETS.T[..., None], jnp.log(2 * normal_cdf((mean - LEAST / PRESENT) / sd) + 1e-20), 0).sum(0)
+    positive = jnp.where(
+        SUBSETS.T[..., None], jnp.log(2 * normal_cdf((mean - LEAST / PRESENT) / sd) + 1e-20), 0
+    ).sum(0)
     volume = jnp.linalg.slogdet(matrix.transpose(2, 3, 0, 1))[1]
     evidence = ((mean * pull).sum(0) - volume) / 2 + positive
     return evidence.T, (jnp.maximum(mean * spread, 1e-6) * SUBSETS.T[..., None]).T

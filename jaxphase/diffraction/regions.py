@@ -13,8 +13,6 @@ from jaxphase.diffraction.peaks import widened
 from jaxphase.diffraction.signals import NEIGHBOURS, Binned
 from jaxphase.samples.labels import phases_of
 
-V = dict(pow=1, w=1, sp=0, t=1)
-RULE = lambda d, j, u, n: (d * j).argmax()
 MOST_REGIONS, STARTS = 12, 24
 # Below this mean silhouette, patterns show no grouping (Kaufman and Rousseeuw's rule).
 NO_GROUPS = 0.25
@@ -54,9 +52,7 @@ def groupings(key: PRNGKeyArray, gram: Float[Array, "n n"], weight: Float[Array,
         others = (members > 0).astype(gram.dtype) @ size - weight
         within = jnp.where(members > 0, sums, 0).sum(1) / jnp.maximum(others, 1)
         beyond = jnp.where((members == 0) & (size > 0), sums / jnp.maximum(size, 1), 2).min(1)
-        return distances, jnp.where(
-            others > 0.5, (beyond - within) / (jnp.maximum(within, beyond) + 1e-9), 0
-        )
+        return distances, jnp.where(others > 0.5, (beyond - within) / (jnp.maximum(within, beyond) + 1e-9), 0)
 
     return jax.lax.map(best, slots[1:] + 1)
 
@@ -72,28 +68,26 @@ def find_regions(binned: Binned, pool: np.ndarray, seed: int) -> Calls:
     compared = (seen[:count].mean(0) >= 0.9 * seen[:count].mean(0).max()) & (
         widened(binned.substrate, 2) == 0
     )
-    shapes = np.sign(signal) * np.abs(signal) ** V["pow"] * compared
+    shapes = signal * compared
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-12
     gram = shapes @ shapes.T
     nearest = np.r_[np.arange(count), KDTree(pool[:count]).query(pool[count:])[1]]
     pairs = KDTree(pool).query(pool, range(1, min(NEIGHBOURS + 1, len(pool)) + 1))[1][:, len(pool) > 1 :]
     weight = np.bincount(nearest, minlength=len(gram)).astype(np.float32)
-    weight = weight ** V["w"] * (weight > 0)
-    place = np.pad(pool[:count], [(0, len(gram) - count), (0, 0)]).astype(np.float32)
-    gram = (1 - V["sp"]) * gram + V["sp"] * np.exp(-((place[:, None] - place) ** 2).sum(2) / 0.3)
-    distances, silhouettes = (
-        np.asarray(a)[:, :count] for a in groupings(jax.random.key(seed), gram, weight)
-    )
+    distances, silhouettes = (np.asarray(a)[:, :count] for a in groupings(jax.random.key(seed), gram, weight))
     groups, distinct = distances.argmin(2), silhouettes[:, nearest].mean(1)
     joined = (groups[:, nearest[pairs]] == groups[:, nearest, None]).mean((1, 2))
-    best = RULE(distinct, joined, silhouettes.mean(1), count)
+    # Few patterns say little about which regions are joined, and cannot show many regions.
+    score = (distinct + silhouettes.mean(1)) * joined ** min(count / 200, 1)
+    best = score[: max(int(count**0.5), 1)].argmax()
     own = distances[best][:, np.unique(groups[best])]
     if distinct[best] < NO_GROUPS:
         own = np.zeros((count, 1))
     own = own[:, np.argsort(-np.bincount(own.argmin(1)), kind="stable")]
     members = own.argmin(1)[:, None] == np.arange(own.shape[1])
     spread = max(np.median(own.min(1)), 1e-3)
-    chance = np.exp((own.min(1, keepdims=True) - own) / spread / V["t"])
+    # With few patterns, the regions themselves are in doubt.
+    chance = np.exp((own.min(1, keepdims=True) - own) / spread / min(1 + 100 / count, 3))
     chance /= chance.sum(1, keepdims=True)
 
     signal, seen = signal[:count], seen[:count]

@@ -45,6 +45,25 @@ def final_phases(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
     return _settled(library, state, 6)
 
 
+def resumed_phases(library: Library, profiles: np.ndarray, most: int) -> tuple[Library, Mixtures]:
+    """From an earlier fit's profiles. The search starts again only if they leave a pattern unexplained."""
+    state = _started(library, profiles, most)
+    for turn in (-1, -1, 0):
+        state = fit_samples(library, state, turn)
+    library, state = _settled(library, state, 3)
+    left = _unexplained(library, state)[np.asarray(library.present)]
+    if left.max() > max(0.02, 5 * np.median(left)) and (grown := _grown(library, state)) is not None:
+        return final_phases(*_settled(library, _purified(library, grown), 4))
+    return library, state
+
+
+def _started(library: Library, profiles: np.ndarray, most: int) -> Mixtures:
+    signal = np.asarray(library.signal)
+    blank = np.zeros((len(signal), most + 2), np.float32)
+    arrays = (profiles.astype(np.float32), blank.astype(np.int32), blank, blank, blank, signal, 0 * signal)
+    return fit_samples(library, Mixtures(*map(jnp.asarray, arrays)), -1)
+
+
 def _settled(library: Library, state: Mixtures, rounds: int) -> tuple[Library, Mixtures]:
     library, state = rebased(library, state)
     return library, refine(library, state, rounds)
@@ -57,7 +76,9 @@ def _moved(profile: np.ndarray, shift: float) -> np.ndarray:
 def _merged(library: Library, state: Mixtures) -> Mixtures:
     """Join profiles that are one phase in two textures: they come together, and share peaks or rise together."""
     while True:
-        amount, shift = (own[np.asarray(library.present)] for own in (amounts(state), amounts(state, state.shift)))
+        amount, shift = (
+            own[np.asarray(library.present)] for own in (amounts(state), amounts(state, state.shift))
+        )
         profiles, has = np.asarray(state.profiles), amount > 0.05
         for i, j in combinations(in_use(state), 2):
             both = has[:, i] & has[:, j]
@@ -67,7 +88,6 @@ def _merged(library: Library, state: Mixtures) -> Mixtures:
             if profiles[i] @ other > 0.6 or np.corrcoef(amount[:, i], amount[:, j])[0, 1] > 0.85:
                 whole = amount[:, i].sum() * profiles[i] + amount[:, j].sum() * other
                 state = refine(library, _with(_with(state, i, whole), j, 0 * whole), 4)
-                print("merge", end="; ")
                 break
         else:
             return state
@@ -144,13 +164,8 @@ def _unexplained(library: Library, state: Mixtures) -> np.ndarray:
 
 def _seeded(library: Library, substrate: np.ndarray, most: int) -> Mixtures:
     """Whole patterns as the first profiles: each time, the one that the others explain least."""
-    signal = np.asarray(library.signal)
-    blank = np.zeros((len(signal), most + 2), np.float32)
-    profiles = np.zeros((ROWS, BINS), np.float32)
-    profiles[0] = substrate
-    arrays = (profiles, blank.astype(np.int32), blank, blank, blank, signal, 0 * signal)
-    state = fit_samples(library, Mixtures(*map(jnp.asarray, arrays)), -1)
-    signal = np.where(substrate > 0, np.asarray(state.residual), signal)
+    state = _started(library, np.pad(substrate[None], [(0, ROWS - 1), (0, 0)]), most)
+    signal = np.where(substrate > 0, np.asarray(state.residual), np.asarray(library.signal))
     # Of patterns that are equally unexplained, the one with the fewest peaks is the purest.
     purity = np.maximum(np.maximum(signal, 0).sum(1), 1e-6) ** -1.0
     free = np.asarray(library.present).copy()
@@ -233,7 +248,6 @@ def _pruned(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
         if 1 <= need < 6:
             theirs, without = _settled(library, without, 3)
             need = _need(library, state, without)
-        print(f"drop{row} {need:.1f}", end="; ")
         if need < 1:
             library, state, streak = theirs, without, 0
         else:
@@ -250,5 +264,4 @@ def _grown(library: Library, state: Mixtures) -> Mixtures | None:
         return None
     more = refine(library, _with(state, spare[0], np.asarray(state.residual)[left.argmax()]), 4)
     need = _need(library, more, state)
-    print(f"add {need:.1f}", end="; ")
     return more if need > 1 else None

@@ -197,3 +197,10 @@ class PatternMap(Result):
 
     def files(self) -> dict[str, bytes]:
         return self.mapped.files()
+
+
+def analysis_of(resume: PatternMap | None) -> Analysis | None:
+    """What an earlier result found in its patterns."""
+    if resume is not None and not isinstance(resume, PatternMap):
+        raise InputError("resume must be an earlier result of map_phases with patterns.")
+    return resume.analysis if resume else None

@@ -11,7 +11,7 @@ import numpy as np
 lazy import fairmat_readers_xrd
 
 from jaxphase.errors import InputError
-from jaxphase.samples.patterns import Q, TWO_THETA
+from jaxphase.samples.patterns import TWO_THETA, Q
 from jaxphase.tables.files import MAX_BYTES
 
 MAKERS = (".xrdml", ".rasx", ".brml", ".raw")

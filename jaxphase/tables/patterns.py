@@ -13,7 +13,7 @@ import pandas as pd
 lazy from python_calamine import CalamineError
 
 from jaxphase.errors import InputError
-from jaxphase.samples.patterns import Q, TWO_THETA, Patterns, Scan, sample_name
+from jaxphase.samples.patterns import TWO_THETA, Patterns, Q, Scan, sample_name
 from jaxphase.samples.reading import listing
 from jaxphase.samples.record import CANDIDATE, FAILED, MEASURED, Samples
 from jaxphase.tables.files import MAX_BYTES, Source, read_table

@@ -10,7 +10,7 @@ from jaxphase.mapping import Learner
 from jaxphase.mapping.gibbs.rounds import GIBBS, map_energies, suits
 from jaxphase.mapping.rounds import FieldMap, map_samples
 from jaxphase.results.espei import espei_files
-from jaxphase.results.pattern_map import PatternMap
+from jaxphase.results.pattern_map import PatternMap, analysis_of
 from jaxphase.results.phase_map import PhaseMap
 from jaxphase.samples.candidates import Campaign
 from jaxphase.samples.limits import Constraints
@@ -39,6 +39,7 @@ def map_phases(
     patterns: Source | None = None,
     regions: bool | None = None,
     substrate: bool = True,
+    resume: PatternMap | None = None,
     model: str | None = None,
     strategy: str | None = None,
     components: Names = None,
@@ -72,11 +73,12 @@ def map_phases(
     learner = Learner.named(None if model == GIBBS else model, strategy, int(batch))
     constraints = Constraints(range, step, log, linear)
     query = Query(database, temperature, include, exclude, restore, progress)
+    earlier = analysis_of(resume)
 
     columns, theirs = Columns(components, conditions, phase, ignore, nimo), read_known(known)
     samples, listed = read_library(measured, candidates, columns, theirs, patterns)
     phased = samples.patterns and analyse(
-        samples, listed, int(batch), regions=regions, substrate=substrate, seed=int(seed)
+        samples, listed, int(batch), regions=regions, substrate=substrate, resume=earlier, seed=int(seed)
     )
     samples = phased.samples if phased else samples
     published = [on_axes(own, samples.axes, samples.points, temperature) for own in theirs]
