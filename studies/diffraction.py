@@ -32,10 +32,10 @@ IDENTIFIED, BATCH = 15, 5
 CHECKPOINTS = (25, 60)
 
 
-def phases_in(library: Library, labels: Any = "") -> Analysis:
+def phases_in(library: Library, labels: Any = "", resume: Analysis | None = None) -> Analysis:
     """What `map_phases` finds in the patterns, without the map."""
     table = library.samples.assign(phases=labels)
-    return analyse(read_library(table, None, Columns(), (), library.patterns)[0], batch=BATCH)
+    return analyse(read_library(table, None, Columns(), (), library.patterns)[0], batch=BATCH, resume=resume)
 
 
 def misplaced(found: np.ndarray, library: Library) -> float:
@@ -70,7 +70,7 @@ def ours(library: Library) -> dict[str, float]:
     labels = np.full(len(truth), "", object)
     for _ in range(IDENTIFIED // BATCH):
         labels[found.rows[found.identify]] = truth[found.rows[found.identify]]
-        found = phases_in(library, labels)
+        found = phases_in(library, labels, found)
     right = found.samples.labels == [join_phases(phases_of(own)) for own in truth]
     return scores | {
         "f1": macro_f1(library, found.samples.labels),

@@ -99,7 +99,7 @@ def simulate(equilibria: pd.DataFrame, instrument: Instrument, seed: int = 0, di
 
 
 def _crystal(rng: np.random.Generator, phase: str) -> tuple[np.ndarray, np.ndarray, float]:
-    """The q of each peak in 1/Å, its height, and the peaks' relative width. A liquid is quenched to a glass."""
+    """Each peak's q in 1/Å and height, and their relative width. A liquid is quenched to a glass."""
     power = rng.lognormal(0, 0.4)
     if phase.startswith("LIQ"):
         return np.array([2.7, 4.8]) * rng.uniform(0.95, 1.05), power * np.array([0.2, 0.05]), 10.0

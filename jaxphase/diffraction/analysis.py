@@ -27,7 +27,7 @@ NO_PEAKS = "amorphous"
 SHORT_SPAN, FEW_PEAKS = 0.5, 4
 # It takes this many short scans to show that phases fit them because they are right, and not by being many.
 ENOUGH = 80
-# A pattern is unexplained if its misfit beyond noise is this share of its sum of squares, and well over the usual.
+# A pattern is unexplained if its misfit beyond noise is this share of its sum of squares, and unusual.
 UNEXPLAINED, UNUSUAL = 0.03, 4.0
 
 
@@ -111,7 +111,7 @@ def analyse(
     called = np.array(
         [join_phases(np.array(calls.names, object)[own]) or NO_PEAKS for own in calls.members], object
     )
-    field = number_fields(np.c_[calls.members, ~calls.members.any(1)])
+    field = number_fields(calls.members)
     identify = most_telling(calls.similarity, confidence, field, known, batch)
 
     every_label, every_confidence = samples.labels.copy(), np.ones(len(samples))
@@ -142,7 +142,7 @@ def analyse(
 def _fit_phases(
     binned: Binned, most: int, insist: bool, learnt: tuple[np.ndarray, np.ndarray] | None
 ) -> tuple[Library, Mixtures] | None:
-    """The fit; or None for short scans, unless phases explain them down to the noise or the user `insist`s."""
+    """The fit; or None for short scans, unless phases explain them down to the noise, or we `insist`."""
     count, library = len(binned.scale), binned.library
     if (
         learnt

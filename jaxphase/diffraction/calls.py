@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Calls:
-    """For n patterns and k phases. Where fields are regions of like patterns, each region counts as a phase."""
+    """For n patterns and k phases. Where fields are regions of like patterns, each counts as a phase."""
 
     names: tuple[str, ...]
     members: np.ndarray  # (n, k) True for the phases of each sample's field

@@ -1,4 +1,4 @@
-"""Which phases each sample really has: the evidence for every set that the phase rule allows, and neighbours."""
+"""Which phases each sample has: the evidence for every set of them, and the neighbours' say."""
 
 import jax
 import jax.numpy as jnp
@@ -24,9 +24,9 @@ CERTAIN = 30.0
 @jax.jit
 @jax.default_matmul_precision("highest")
 def weigh_phases(library: Library, state: Mixtures) -> tuple[Int[Array, "n choices"], Array, Array]:
-    """For each sample: likely phases; and the precision P and the vector P a of the likelihood of their amounts.
+    """Each sample's likely phases; and the precision P and the vector P a for their amounts.
 
-    Texture changes a peak in proportion to its height, so a phase is judged mostly where the others have none.
+    Texture changes a peak in proportion to its height, so a phase is judged where the others have none.
     """
     amount, near = state.by_phase(state.amount), library.closeness
     own, around = amount**2, near / (near.sum(1, keepdims=True) + 1e-20)
@@ -98,7 +98,7 @@ def weigh_sets(precision: Array, pull: Array, whole: Float[Array, "n choices"]) 
 
 def number_fields(members: np.ndarray) -> np.ndarray:
     """One number, counted from 0, for each distinct set along the last axis."""
-    packed = np.ascontiguousarray(np.packbits(members, axis=-1))
+    packed = np.ascontiguousarray(np.packbits(np.insert(members, 0, True, axis=-1), axis=-1))
     return np.unique(packed.view(f"V{packed.shape[-1]}")[..., 0], return_inverse=True)[1]
 
 

@@ -1,4 +1,4 @@
-"""From a fit of the patterns to each sample's phases and fractions, under the user's names where there are any."""
+"""From a fit of the patterns to each sample's phases and fractions, under the user's names if any."""
 
 import re
 from dataclasses import dataclass
@@ -115,7 +115,7 @@ def call_phases(
         _shares((found * scale @ naming + 1e-9) * members)
         for scale in (1, 1 if evidence.moles is None else evidence.moles)
     )
-    field, soft = number_fields(np.c_[own > 0, ~own.any(1)]), own / (own + 5 * FAINT)
+    field, soft = number_fields(own > 0), own / (own + 5 * FAINT)
     similarity = soft @ soft.T + 0.15 * (field[:, None] == field)
     used = members.any(0)
     calls = Calls(
@@ -136,9 +136,9 @@ def call_phases(
 def _distances(
     fractions: np.ndarray, composition: np.ndarray, names: list[str], components: tuple[str, ...]
 ) -> np.ndarray:
-    """(phases, names): from where each phase is richest to each name that is a formula; else a middling 0.3."""
+    """(phases, names): how much farther each phase is than the nearest from a name that is a formula."""
     centres = _shares(fractions.T.astype(float) ** 4) @ composition
-    distance = np.full((len(centres), len(names)), 0.3)
+    distance = np.full((len(centres), len(names)), 0.0)
     for column, name in enumerate(names):
         # An oxide's oxygen is not among the metals of a table.
         bare = name if "O" in components else _without_oxygen(name)

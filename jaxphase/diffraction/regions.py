@@ -29,7 +29,7 @@ def _distances(gram: Float[Array, "n n"], members: Float[Array, "n k"]) -> Float
 @jax.jit
 @jax.default_matmul_precision("highest")
 def groupings(key: PRNGKeyArray, gram: Float[Array, "n n"], weight: Float[Array, "n"]) -> tuple[Array, Array]:
-    """Weighted k-means for each k from 2: each pattern's squared distance to each centre, and its silhouette."""
+    """Weighted k-means for each k from 2: the squared distances to each centre, and the silhouettes."""
     squared = jnp.maximum(jnp.diag(gram)[:, None] + jnp.diag(gram) - 2 * gram, 0)
     slots = jnp.arange(MOST_REGIONS)
 

@@ -17,10 +17,11 @@ from jaxphase.diffraction.signals import BINS, Library
 
 # A phase is needed if, without it, the logarithms of the misfits rise by NEED beyond SLIGHT each.
 SLIGHT, NEED = 0.35, 2.0
+FEW = 30
 
 
 def first_phases(library: Library, substrate: np.ndarray, most: int) -> tuple[Library, Mixtures]:
-    """More than enough phases, where a sample holds at most `most`; and the library with better backgrounds."""
+    """More than enough phases, with at most `most` in a sample; and the library with better backgrounds."""
     state = _seeded(library, substrate, most)
     for _ in range(2):
         library, state = _settled(library, _purified(library, state), 4)
@@ -74,7 +75,7 @@ def _moved(profile: np.ndarray, shift: float) -> np.ndarray:
 
 
 def _merged(library: Library, state: Mixtures) -> Mixtures:
-    """Join profiles that are one phase in two textures: they come together, and share peaks or rise together."""
+    """Join two textures of one phase: profiles that come together, and share peaks or rise together."""
     while True:
         amount, shift = (
             own[np.asarray(library.present)] for own in (amounts(state), amounts(state, state.shift))
@@ -219,8 +220,9 @@ def _need(library: Library, having: Mixtures, lacking: Mixtures) -> float:
     ours, theirs = (weight * squares).sum(1), (weight * others).sum(1)
     floor = 3 * FLOOR + 0.5 * np.median(ours)
     rise = np.sort(np.maximum(np.log((theirs + floor) / (ours + floor)) - SLIGHT, 0))
-    # A phase in one sample could be a fault of that pattern.
-    return float(rise[:-1].sum() + min(rise[-1], 0.75 * NEED)) / (NEED * max(len(ours) / 200, 0.3))
+    # Among many patterns, a phase in just one could be a fault of that pattern.
+    enough = NEED * max(len(ours) / 200, 0.3)
+    return float(rise[:-1].sum() / enough + min(rise[-1] / enough, 0.75 if len(ours) > FEW else np.inf))
 
 
 def _distinct(library: Library, state: Mixtures) -> np.ndarray:
@@ -235,7 +237,7 @@ def _distinct(library: Library, state: Mixtures) -> np.ndarray:
 
 
 def _pruned(library: Library, state: Mixtures) -> tuple[Library, Mixtures]:
-    """Try to do without each phase, the least distinct first, until three in a row are needed, or one plainly."""
+    """Try to do without each phase, the least distinct first, until three are needed, or one plainly."""
     needed: list[int] = []
     streak = 0
     while streak < 3 and len(rows := np.setdiff1d(in_use(state), needed)) and len(in_use(state)) > 1:

@@ -17,10 +17,10 @@ MOST_SHIFT = 0.045  # of a lattice parameter, each way from the phase's mean
 NEIGHBOURS = 6
 # The background is a spline with knots about this far apart in ln q.
 KNOT_SPACING, MOST_KNOTS = 0.12, 16
-# The fit may correct this share of what the first background missed. All of it would let a dip pass for a peak.
+# The fit may correct this share of the first background's error. With all, a dip could pass for a peak.
 REFIT = 0.9
-# Levels of broadening, in widths of a typical peak. Small crystals widen all peaks alike in q, and so unequally
-# in ln q: the axis is cut into overlapping zones, each with one width.
+# Levels of broadening, in widths of a typical peak. Small crystals widen all peaks alike in q, and so
+# unequally in ln q: the axis is cut into overlapping zones, each with one width.
 BROADENING = np.array([0, 0.45, 0.7, 0.95, 1.2, 1.5, 1.85, 2.3])
 ZONE_CENTRES = np.linspace(0, BINS, 7)
 ZONES = np.maximum(1 - np.abs(np.arange(BINS) - ZONE_CENTRES[:, None]) / ZONE_CENTRES[1], 0).astype(
@@ -87,7 +87,7 @@ def bin_scans(
 
     squared = ((position[:, None] - position) ** 2).sum(2) + np.diag(np.full(count, np.inf))
     nearest = np.argsort(squared, 1, kind="stable")[:, np.arange(NEIGHBOURS) % max(count - 1, 1)]
-    radius = np.maximum(np.take_along_axis(squared, nearest, 1).mean(1, keepdims=True), 1e-9)
+    radius = np.clip(np.take_along_axis(squared, nearest, 1).mean(1, keepdims=True), 1e-9, 10)
     closeness = np.pad((1 + squared / (2 * radius)) ** -3.0, (0, room - count)).astype(np.float32)
     library = Library(
         signal,

@@ -57,7 +57,7 @@ class PatternMap(Result):
 
     @cached_property
     def samples(self) -> pd.DataFrame:
-        """Each measured sample: `phases`, `probability`, `misfit`, and each phase's share of the intensity."""
+        """Each measured sample: `phases`, `probability`, `misfit`, and each phase's share of intensity."""
         found, record = self.analysis, self.analysis.samples
         values = np.full((len(record), 1 + len(found.names)), np.nan)
         values[found.rows] = np.column_stack([found.misfit, found.fractions])

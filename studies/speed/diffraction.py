@@ -1,4 +1,4 @@
-"""A map from 300 diffraction patterns of 2,000 angles: the whole command, and one step of a beamline's loop."""
+"""A map from 300 diffraction patterns of 2,000 angles: the whole command, and one step of a loop."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
