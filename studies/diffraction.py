@@ -61,7 +61,7 @@ def ours(library: Library) -> dict[str, float]:
         "cpu_s": time.process_time() - start,
         "found": len(found.names),
         "ari": adjusted_rand_score(truth, found.samples.labels),
-        "confidence": np.mean(found.samples.confidence),
+        "confidence": np.asarray(found.samples.confidence).mean(),
         "misplaced": misplaced(found.fractions, library),
         "misplaced_lever": np.nan
         if found.mole_fractions is None
@@ -75,7 +75,7 @@ def ours(library: Library) -> dict[str, float]:
     return scores | {
         "f1": macro_f1(library, found.samples.labels),
         "right": right.mean(),
-        "stated": np.mean(found.samples.confidence),
+        "stated": np.asarray(found.samples.confidence).mean(),
     }
 
 

@@ -91,7 +91,8 @@ def map_phases(
     samples, comparison = compare(query, campaign.samples, choices.points, phase_map)
     files = espei_files(samples, temperature, comparison.names if comparison else {}) if espei else {}
     found: FieldMap
-    if suits(samples, model or (phased and "phases"), strategy) and len(choices.points):
+    # Only the model of labels weighs each by its confidence.
+    if suits(samples, model or ("phases" if phased else None), strategy) and len(choices.points):
         prior = comparison and comparison.equilibria(query, samples, choices.points)
         found = map_energies(samples, choices, int(batch), same=shared, calculated=prior, seed=int(seed))
     else:
