@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from jaxphase.calphad.comparison import compare, with_published
 from jaxphase.calphad.predictions import Query
@@ -93,12 +94,13 @@ def map_phases(
     found: FieldMap
     # Only the model of labels weighs each by its confidence.
     if suits(samples, model or ("phases" if phased else None), strategy) and len(choices.points):
-        prior = comparison and comparison.equilibria(query, samples, choices.points)
+        prior = comparison.equilibria(query, samples, choices.points) if comparison else None
         found = map_energies(samples, choices, int(batch), same=shared, calculated=prior, seed=int(seed))
     else:
-        labels = comparison and comparison.candidates
+        labels = comparison.candidates if comparison else None
         found = map_samples(samples, choices, learner, same=shared, calculated=labels, seed=int(seed))
 
+    settings: dict[str, Any]
     settings = {"table": samples.path, "candidates": None if listed is None else listed.path, "batch": batch}
     settings |= {
         "model": model or "default",
