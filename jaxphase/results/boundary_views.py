@@ -8,7 +8,7 @@ from jaxphase.report.boundary import Location, Plan, Profile, Scale
 from jaxphase.results.predictions import predict
 
 
-def _scale(model: PropertyModel, j: int) -> Scale:
+def scale_of(model: PropertyModel, j: int) -> Scale:
     return Scale(model.inputs.axes, model.inputs.indices[j], model.inputs.columns[j])
 
 
@@ -22,16 +22,25 @@ def profile(model: PropertyModel, y: np.ndarray, proposed: np.ndarray) -> Profil
     if lead.normal is not None:
         place = (scaled.x - line[0]) @ lead.normal / ((line[-1] - line[0]) @ lead.normal)
     edges = np.linspace(0, 1, 401)
+    # The search may range far past the readings. The figure spans those, and the proposals on its line.
+    shown = place
+    if line.shape[1] == 1:
+        shown = np.append(place, np.interp(proposed[:, j], model.to_value(j, edges), edges))
+    margin = 0.03 * (np.ptp(shown) or 1)
 
     def located(interface: Interface) -> Location:
         found, posterior = model.state(interface), interface.posterior
         mass = np.diff(np.interp(edges, posterior.edges, np.pad(np.cumsum(posterior.mass), (1, 0))))
         return Location(
-            found.location, found.interval, mass, found.probability >= 0.5 or not partition.has_posterior
+            found.location,
+            found.interval,
+            (found.onset, found.end) if found.has_width else (),
+            mass,
+            found.probability >= 0.5 or not partition.has_posterior,
         )
 
     return Profile(
-        scale=_scale(model, j),
+        scale=scale_of(model, j),
         response=scaled.response,
         line=model.to_value(j, line[:, j]),
         fit=predict(partition, line),
@@ -40,7 +49,7 @@ def profile(model: PropertyModel, y: np.ndarray, proposed: np.ndarray) -> Profil
         stray=model.strays(),
         proposed=proposed[:, j],
         edges=model.to_value(j, edges),
-        limits=tuple(model.to_value(j, np.array([-0.02, 1.02]))),
+        limits=tuple(model.to_value(j, np.array([shown.min() - margin, shown.max() + margin]))),
         prior=partition.prior(j, edges),
         locations=[
             located(own)
@@ -67,5 +76,5 @@ def plan(model: PropertyModel, x: np.ndarray, proposed: np.ndarray) -> Plan:
         )
         if interface.probability >= 0.5 and np.nanmin(share) < 0.5 < np.nanmax(share):
             shares.append(share.reshape(points.shape[:2]))
-    scales, grid = [_scale(model, j) for j in pair], [model.to_value(j, steps) for j in pair]
+    scales, grid = [scale_of(model, j) for j in pair], [model.to_value(j, steps) for j in pair]
     return Plan(scales, x[:, pair], proposed[:, pair], grid, shares)

@@ -1,5 +1,6 @@
 """The result of `map_phases` with diffraction patterns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,12 +11,26 @@ lazy from matplotlib.figure import Figure
 
 from jaxphase.diffraction.analysis import Analysis
 from jaxphase.errors import InputError
-from jaxphase.results.base import Result, count
+from jaxphase.results.base import Drawing, Result, count
 from jaxphase.results.phase_map import PhaseMap
 from jaxphase.samples.patterns import Patterns, sample_name
 from jaxphase.samples.reading import listing
 lazy from jaxphase.report import diffraction as draw
+lazy from jaxphase.report.look import Look
+lazy from jaxphase.report.page import Listing
+lazy from jaxphase.report.scene import Diagram
 lazy from jaxphase.report.style import styled
+
+
+def _fixed(figure: Callable[..., Figure], *data: Any) -> Drawing:
+    """A drawing that has one size and style."""
+
+    def drawing(look: Look) -> Figure:
+        if look.ax is not None:
+            raise InputError("This figure cannot be drawn into an ax. Leave ax out.")
+        return figure(*data)
+
+    return drawing
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -180,20 +195,26 @@ class PatternMap(Result):
             **dict(others),
         }
 
-    def figures(self) -> dict[str, Figure]:
-        found, figures = self.analysis, self.mapped.figures()
-        if found.names:
-            points = found.samples.points[found.rows]
-            figures |= {
-                "phase_patterns": draw.profiles_figure(
-                    self._patterns.axis, found.position, found.names, found.profiles
-                ),
-                "fractions": draw.fractions_figure(
-                    self.mapped.samples.axes, points, found.names, found.fractions, found.regions
-                ),
-                "fits": draw.fits_figure(self._curves),
-            }
-        return figures
+    def figures(self) -> dict[str, Drawing]:
+        found, axes = self.analysis, self.mapped.samples.axes
+        if not found.names:
+            return self.mapped.figures()
+        points = found.samples.points[found.rows]
+        return self.mapped.figures() | {
+            "phase_patterns": _fixed(
+                draw.profiles_figure, self._patterns.axis, found.position, found.names, found.profiles
+            ),
+            "fractions": _fixed(
+                draw.fractions_figure, axes, points, found.names, found.fractions, found.regions
+            ),
+            "fits": _fixed(draw.fits_figure, self._curves),
+        }
+
+    def diagram(self) -> Diagram | None:
+        return self.mapped.diagram()
+
+    def listings(self) -> dict[str, Listing]:
+        return self.mapped.listings()
 
     def files(self) -> dict[str, bytes]:
         return self.mapped.files()
