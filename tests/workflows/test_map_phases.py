@@ -1,3 +1,4 @@
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -24,7 +25,8 @@ def test_the_result_is_the_methods_map_on_the_users_rows():
     result = map_phases(MEASURED, GRID.assign(cost=1))
     points = GRID.to_numpy() / 100
     samples = Samples.of(Space(tuple(COLUMNS)), points[:14], list(MEASURED.phases))
-    direct = map_samples(samples, Candidates.of(points), Learner.named())
+    alloys = replace(Candidates.of(points), allowed=points.max(1) < 1)
+    direct = map_samples(samples, alloys, Learner.named())
     assert list(result.map) == [*COLUMNS, "cost", "phases", "probability", "uncertainty"]
     assert result.map.index.equals(GRID.index)
     assert result.map.phases.tolist() == [direct.fields[k] for k in direct.field]

@@ -114,9 +114,7 @@ def encode(coordinates: Coordinates, records: Sequence[tuple[Samples, float]]) -
         copies |= Counter(phase.name for phase in phases)
     names, d = sorted(copies), len(coordinates.parts)
     richest = np.fmax.reduce([np.zeros(d), *(phase.composition for phases in listed for phase in phases)])
-    needed = max(
-        sum(min(count, 2) for count in copies.values()) + max(np.count_nonzero(richest < 0.9), 2), 2 * d
-    )
+    needed = max(sum(min(count, 2) for count in copies.values()) + np.count_nonzero(richest < 0.9), 2 * d)
     capacity = next((room for room in CAPACITIES if room >= needed), None)
     if capacity is None:
         raise records[0][0].error(

@@ -208,6 +208,8 @@ class Fitted:
         """Reactions from the hottest down, or tie-simplices from the largest."""
         listed = []
         for (level, _, _), found in zip(self._surveys, self._meetings, strict=True):
+            # A draw may have no such reaction anywhere near the diagram.
+            found = found._replace(found=found.found & (np.abs(found.conditions) <= 1.15).all(2))
             corners = np.where(found.found[..., None, None], found.composition, np.nan)
             kelvin = np.where(found.found, self.coordinates.kelvin(found.conditions), np.nan)
             rank = kelvin[0] if self.is_binary else np.abs(np.linalg.det(corners[0]))

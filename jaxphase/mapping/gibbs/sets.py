@@ -2,18 +2,14 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxphase.geometry.simplices import simplex_distance
 from jaxphase.mapping.gibbs.evidence import Alloys, System
 
 LIQUID, SOLUTION, ANY, COMPOUND = range(4)
 # A phase that is measured this far from its formula is no stoichiometric compound.
 OFF_FORMULA = 0.04
-# Places of one phase that are this far apart, in edges of the diagram, may be islands.
-STRAIT = 0.3
 # The worth of a composition that is only that of the phase's alloy, and of one that is only a formula.
 _VAGUE, _SPELT = 1e-4, 0.1
 
@@ -60,33 +56,10 @@ def _across_gaps(phase: Int[Array, "n r"], guess: Float[Array, "n r d"], names: 
     return far & pair.any((0, 1, 2))[phase]
 
 
-def _on_islands(phase: Int[Array, "n r"], guess: Float[Array, "n r d"], names: int) -> Bool[Array, "n r"]:
-    """Those on the second island of a name that was seen in two places, with other phases in between."""
-    places, flat = guess.reshape(-1, guess.shape[-1]), phase.ravel()
-
-    def one(name: Array) -> Array:
-        own = flat == name
-        distance = lambda place: jnp.linalg.norm(places - place, axis=1) / 2**0.5  # noqa: E731
-        seed = jnp.where(own, distance(places[own.argmax()]), -1).argmax()
-        ends = places[jnp.stack([seed, jnp.where(own, distance(places[seed]), -1).argmax()])]
-        is_far = distance(ends[0]) > distance(ends[1])
-        for _ in range(2):
-            # Each island's shore is its point nearest to the other's.
-            near = jnp.where(own & ~is_far, distance(ends[1]), jnp.inf).argmin()
-            ends = places[
-                jnp.stack([near, jnp.where(own & is_far, distance(places[near]), jnp.inf).argmin()])
-            ]
-        between = jnp.linspace(ends[0], ends[1], 5)[1:-1]
-        apart = simplex_distance(guess, (phase >= 0) & (phase != name), between).min()
-        return own & is_far & (jnp.linalg.norm(ends[0] - ends[1]) / 2**0.5 > STRAIT) & (apart < STRAIT / 3)
-
-    return jax.vmap(one)(jnp.arange(names)).any(0).reshape(phase.shape)
-
-
 def _by_lever_rule(
     alloys: Alloys, inside: Bool[Array, "n r p"], centre: Array, located: Array
 ) -> Float[Array, "p d"]:
-    """Move the centres that are not `located` until they about add up to their alloys, by ridge regression."""
+    """Move the centres that are not `located` until they about add up to their alloys."""
     there, made = inside.any(2), ~jnp.isnan(alloys.overall[:, :1])
     amount = jnp.nan_to_num(alloys.fraction, nan=1 / jnp.maximum(there.sum(1, keepdims=True), 1))
     shares = made * (inside * amount[..., None]).sum(1)
@@ -102,21 +75,9 @@ def find_sets(alloys: Alloys, system: System) -> tuple[Sets, Int[Array, "n r"]]:
     """The sets, in order of appearance, and the set of each phase of each alloy."""
     (names, d), phase = system.formula.shape, alloys.phase
     guess, worth = guessed_compositions(alloys, system)
-    member = phase[..., None] == jnp.arange(names)
-
-    def of_names(entries: Array) -> Bool[Array, "q"]:
-        return (member & entries[..., None]).any((0, 1))
-
-    gaps, islands = (
-        _across_gaps(phase, guess, names),
-        _on_islands(jnp.where(worth == 1, phase, -1), guess, names),
-    )
-    # Islands get a set each only where there is room, and all their alloys say which they lie on.
-    parted = of_names(islands) & ~of_names(gaps) & ~of_names(worth < 1)
-    parted &= jnp.cumsum(parted) <= system.capacity - of_names(phase >= 0).sum() - of_names(gaps).sum()
-    key = jnp.where(phase >= 0, phase + (names + d) * (gaps | (islands & parted[phase])), -1)
+    key = jnp.where(phase >= 0, phase + (names + d) * _across_gaps(phase, guess, names), -1)
     strays = (jnp.abs(guess - system.formula[phase]) > OFF_FORMULA).any(-1)
-    wanders = of_names(strays)
+    wanders = ((phase[..., None] == jnp.arange(names)) & strays[..., None]).any((0, 1))
     compound = ~(jnp.isnan(system.formula).any(1) | wanders | system.solution)
     kind = jnp.select([system.liquid, system.solution, compound], [LIQUID, SOLUTION, COMPOUND], ANY)
 
