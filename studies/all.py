@@ -25,6 +25,7 @@ STUDIES = (
     "calibration",
     "efficiency",
     "tie_lines",
+    "diffraction",
 )
 
 

@@ -23,6 +23,15 @@ def command(
         list[str] | None,
         typer.Option(metavar="FILE", help="Published data, such as a binary edge: a table, or ESPEI's JSON."),
     ] = None,
+    patterns: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|DIR", help="Diffraction patterns of the samples, in place of labels."),
+    ] = None,
+    regions: Annotated[
+        bool | None,
+        typer.Option(help="Group like patterns, or split them into phases. Default: as the scans allow."),
+    ] = None,
+    substrate: Annotated[bool, typer.Option(help="Take peaks in every pattern for the substrate's.")] = True,
     model: common.Model = None,
     strategy: common.Strategy = None,
     components: common.Components = None,
@@ -55,4 +64,4 @@ def command(
     seed: common.Seed = 0,
 ) -> None:
     """Map a phase diagram from a table, and propose the next experiments."""
-    run("Mapping", lambda: map_phases, locals())
+    run("Mapping", lambda: map_phases, locals() | {"resume": None})

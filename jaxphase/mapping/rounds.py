@@ -83,6 +83,7 @@ def map_samples(
     buffer = Measured(
         jax.tree.map(lambda a: pad(a[: len(rows)], room), sites),
         pad(vocabulary.index(labels[rows]), room, -1),
+        None if samples.confidence is None else pad(_unsure(samples, len(rows))[rows], room),
     )
     groups = None
     if same:
@@ -123,6 +124,11 @@ def map_samples(
         rival=np.array(named, object)[second],
         rival_probability=found["rival_probability"][back].astype(float),
     )
+
+
+def _unsure(samples: Samples, count: int) -> np.ndarray:
+    """For `count` measurements, of which the published ones come last, and are sure."""
+    return pad(1 - np.asarray(samples.confidence, float)[samples.measured], count)
 
 
 _nearest = jax.jit(nearest)
