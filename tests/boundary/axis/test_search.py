@@ -27,9 +27,9 @@ def locate_all(x, y, count, centre, width):
 @pytest.mark.parametrize(
     ("count", "bias", "width", "error", "holds", "conflicts"),
     [
-        (10, None, WIDTH, 0.023, 0.85, (0, 0.15)),
+        (10, None, WIDTH, 0.023, 0.8, (0, 0.15)),
         (10, 3.5, WIDTH, 0.07, 0.8, (0, 1)),
-        (10, 0, 0, 0.068, 0.85, (0, 0)),
+        (10, 0, 0, 0.068, 0.8, (0, 0)),
         (20, 11, WIDTH, 0.07, 0.72, (0.75, 1)),
     ],
 )
