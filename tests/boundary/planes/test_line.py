@@ -52,7 +52,7 @@ def test_each_guess_narrows_its_own_interval(slices):
         return found, np.median(np.diff([found.slope_interval, found.intercept_interval]), axis=(1, 2))
 
     (_, neither), (_, slope), (_, intercept) = spans((0, 0)), spans((0.01, 0)), spans((0, 0.01))
-    assert slope[0] < 0.11 and 0.1 < neither[0] / 3 and intercept[1] < neither[1] / 2
+    assert slope[0] < 0.11 and neither[0] / 3 > 0.1 and intercept[1] < neither[1] / 2
     both, _ = spans(WIDTHS)
     assert (
         np.median(np.abs(both.slope - TRUTH[0])) < 0.02
