@@ -99,13 +99,16 @@ def predicted_halves(table: pd.DataFrame, seed: int) -> dict[str, float]:
     ties = dict(list(table.sort_values("phase").groupby("sample")))
     given, asked = np.split(np.random.default_rng(seed).permutation(list(ties)), [len(ties) // 2])
     middles = pd.DataFrame([ties[name][columns].mean() for name in asked]).rename(columns=lambda c: c[6:])
+    if "T" in table:
+        middles["T"] = [ties[name]["T"].iloc[0] for name in asked]
     found = map_phases(table[table["sample"].isin(given)], middles).equilibria.sort_values("phase")
     inside = {name: simplex_lattice(len(ties[name]), 60) @ ties[name][columns].to_numpy() for name in given}
     rows = []
-    for i, (name, middle) in enumerate(zip(asked, middles.to_numpy(), strict=True)):
+    for i, (name, middle) in enumerate(zip(asked, middles.iloc[:, : len(columns)].to_numpy(), strict=True)):
         gaps = {
             other: (middle - own)[np.linalg.norm(middle - own, axis=1).argmin()]
             for other, own in inside.items()
+            if "T" not in table or ties[other]["T"].iloc[0] == ties[name]["T"].iloc[0]
         }
         nearest, ours = (
             min(gaps, key=lambda other: float(np.linalg.norm(gaps[other]))),

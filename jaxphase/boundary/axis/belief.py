@@ -13,9 +13,9 @@ from jaxphase.boundary.axis.shapes import KINDS, ROW_KIND, ROW_PLACE, WIDTHS
 from jaxphase.boundary.tracing import namespace
 
 DRAWS = 256
-_LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
+_LEVELS = ((np.arange(DRAWS) + 0.5) / DRAWS).astype(np.float32)
 # Evenly spread numbers on (0, 1), two for each draw.
-_SPREAD = (np.arange(1, DRAWS + 1) * np.array([[0.7548776662], [0.5698402910]])) % 1
+_SPREAD = ((np.arange(1, DRAWS + 1) * np.array([[0.7548776662], [0.5698402910]])) % 1).astype(np.float32)
 _OF_KIND = np.arange(len(KINDS))[:, None] == ROW_KIND
 RAMP_WIDTH = np.pi / 2  # of the ramp whose slope has the spread of a logistic step of width one
 MOST_CAUTION = 9.0  # beyond this the grid would not resolve the posterior

@@ -15,7 +15,7 @@ NAMES = ("jump", "kink", "peak", "dip")
 # The name that each kind of shape goes by: (names, kinds), without the dips.
 _NAMED = np.array([0, 1, 2, 0, 0, 1, 1]) == np.arange(3)[:, None]
 CERTAIN = 9.0  # in log odds
-_LEVELS = np.array([1, 1 - LEVEL, 1 + LEVEL]) / 2
+_LEVELS = (np.array([1, 1 - LEVEL, 1 + LEVEL]) / 2).astype(np.float32)
 
 
 class Transitions(NamedTuple):

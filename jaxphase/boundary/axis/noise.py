@@ -10,9 +10,9 @@ from jaxphase.boundary.tracing import namespace
 
 LEAST_LEVEL = 3e-4  # in standard deviations of the response
 # Noise may grow in proportion to the distance from a zero that lies this many ranges beyond either extreme.
-ZEROS = np.array([0.01, 0.05, 0.25])
+ZEROS = np.array([0.01, 0.05, 0.25], np.float32)
 # The prior weights of even noise, proportional noise, and noise that varies in any slow way.
-SHAPE_PRIOR = np.array([0.8, 0.15, 0.05])
+SHAPE_PRIOR = np.array([0.8, 0.15, 0.05], np.float32)
 LEAST_DIGITS = 5  # a response with fewer different values is not taken to be rounded
 
 

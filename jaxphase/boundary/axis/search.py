@@ -27,7 +27,7 @@ STRAY, SET_ASIDE = 0.25, 10.0
 HOPEFUL = -2.5  # the log odds below which a further transition is not looked at more closely
 LARGE, PATIENCE = 0.4, 5.0  # in standard deviations of the response, and in log odds
 MOST_SCANS = 6  # in one visit
-_SLOTS = np.arange(MAX_BOUNDARIES)
+_SLOTS = np.arange(MAX_BOUNDARIES, dtype=np.int32)
 
 
 class Found(NamedTuple):

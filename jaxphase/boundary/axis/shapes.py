@@ -41,9 +41,10 @@ KINDS = (
     Kind(5, 0.06, 0.8, 0.03, 0.6, 9.0, 2.3, 2.0, 0.3),  # the same towards lower x
 )
 TABLE: Any = Kind._make(np.array(column, np.float32) for column in zip(*KINDS, strict=True))
+# Constants are in 32 bits: JAX keeps its copy of a wider one when the precision changes between calls.
 # For each row of a scan: its kind, and its place among that kind's widths, or -1 for no width.
-ROW_KIND = np.repeat(np.arange(len(KINDS)), [kind.rows for kind in KINDS])
-ROW_PLACE = np.concatenate([np.arange(kind.rows) - (kind.sharp > 0) for kind in KINDS])
+ROW_KIND = np.repeat(np.arange(len(KINDS)), [kind.rows for kind in KINDS]).astype(np.int32)
+ROW_PLACE = np.concatenate([np.arange(kind.rows) - (kind.sharp > 0) for kind in KINDS]).astype(np.int32)
 # Every other peak leans, to each side in turn.
 ROW_SKEW = np.where(ROW_KIND == PEAK, np.array([0, 0.5, 0, -0.5], np.float32)[ROW_PLACE % 4], np.float32(0))
 WIDTHS = np.array([kind.rows - (kind.sharp > 0) for kind in KINDS], np.float32)

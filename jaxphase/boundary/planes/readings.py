@@ -18,6 +18,7 @@ def independent(scaled: ScaledData, seed: int) -> ScaledData:
     Readings with few digits are dithered, or their staircase would be taken for boundaries.
     """
     blur = np.sqrt(rounding(np.sort(scaled.y), np.ones(len(scaled.y), bool)))
+    blur *= len(np.unique(scaled.y)) < len(scaled.y)
     scaled = replace(scaled, y=scaled.y + blur * np.random.default_rng(seed).normal(size=len(scaled.y)))
     points, group, count = np.unique(scaled.x, axis=0, return_inverse=True, return_counts=True)
     if not LEAST_ROWS_ACROSS <= len(points) < len(scaled.y):
