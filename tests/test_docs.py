@@ -11,10 +11,14 @@ from jaxphase.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SLOW = ("diffraction", "gallery")
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * (page.stem in SLOW), id=page.name) for page in PAGES],
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     """A block with a title is a file. `python` blocks share their names; `$ jaxphase` lines are run."""
     monkeypatch.chdir(tmp_path)

@@ -11,6 +11,8 @@ from studies import thresholds
 from studies.common import main
 from studies.summaries import against_mle
 
+QUICKEST = ("cold_start", "sloped_boundary")
+
 
 @pytest.fixture(scope="module", autouse=True)
 def quick_compiler():
@@ -24,7 +26,10 @@ def quick(name, out, *options):
     return pd.read_csv(out / "runs.csv")
 
 
-@pytest.mark.parametrize("name", every_study.BOUNDARY)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICKEST)) for name in every_study.BOUNDARY],
+)
 def test_a_quick_study_compiles_once_and_writes_rows_tables_and_figures(name, tmp_path, compiled):
     rows = quick(name, tmp_path)
     # Four studies share one program, which only the first of them compiles. Campaigns run on the host.
@@ -42,6 +47,7 @@ def test_a_quick_study_compiles_once_and_writes_rows_tables_and_figures(name, tm
         assert (rows.groupby(["system", "seed"]).truth.nunique() == 1).all()
 
 
+@pytest.mark.slow
 def test_float32_under_vmap_gives_the_conclusions_of_float64(tmp_path):
     double = quick("prior_width", tmp_path / "double", "--seeds", "4")
     single = quick("prior_width", tmp_path / "single", "--seeds", "4", "--float32", "--width", "3")
@@ -51,6 +57,7 @@ def test_float32_under_vmap_gives_the_conclusions_of_float64(tmp_path):
     assert all(error.posterior < error.map_adaptive < error.mle for error in errors)
 
 
+@pytest.mark.slow
 def test_ten_times_the_seeds_fit_the_same_memory_cap():
     for seeds in (2, 20):
         table = thresholds.cells(range(seeds), [15])
@@ -67,6 +74,7 @@ def test_paired_statistics_on_a_known_table():
     assert [found.better, found.tied, found["median"], found.p] == pytest.approx([5 / 6, 1 / 6, 0.25, 1 / 32])
 
 
+@pytest.mark.slow
 def test_quick_accuracy_finds_jumps_and_raises_no_false_alarm(tmp_path):
     rows = quick("boundary_accuracy", tmp_path).query("n == 50").groupby("shape")
     assert rows.error.mean()["generator"] < 0.02 and rows.probability.max()["line"] < 0.9

@@ -18,6 +18,7 @@ def start(module, out, *options):
     return subprocess.Popen(command, cwd=ROOT, env=settings)
 
 
+@pytest.mark.slow
 def test_two_processes_write_the_rows_of_the_command_for_all(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         cluster = ["--coordinator", f"127.0.0.1:{free.getsockname()[1]}", "--processes", "2"]

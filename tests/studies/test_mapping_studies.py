@@ -26,7 +26,7 @@ from studies.diagrams import load
                 "animation-au-ni/campaign.gif",
             ],
         ),
-        (efficiency, ["honesty.csv", "learning_curves.png"]),
+        pytest.param(efficiency, ["honesty.csv", "learning_curves.png"], marks=pytest.mark.slow),
     ],
 )
 def test_quick_form_compiles_once_learns_and_writes_its_files(study, files, tmp_path, compiled):

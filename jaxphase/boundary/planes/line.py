@@ -35,6 +35,7 @@ def line_posterior(
 ) -> Line:
     """The first boundary that `fit_boundaries` finds on the unit square, given that it is not vertical.
 
+    Unlike a table's, the response is never put in logarithms, and replicates are not pooled.
     `prior` is ((slope, intercept), (their widths)), heavy-tailed in each; a width of zero means no prior.
     """
     mask = jnp.ones(y.shape, bool) if mask is None else mask
