@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jaxphase.samples import units
-from jaxphase.samples.axes import Axes
+from jaxphase.samples.axes import BALANCE, Axes
 from jaxphase.samples.formulas import elements_in
 from jaxphase.samples.grid import MAX_CANDIDATES, build_grid, round_step
 from jaxphase.samples.limits import Constraints, Limits
@@ -170,7 +170,8 @@ def _already_known(samples: Samples, points: np.ndarray) -> np.ndarray:
     axes = samples.axes
     present = points[:, : axes.parts] > 0
     counts = np.array([len(set(elements_in(name))) for name in axes.space.components], int)
-    known = present[:, counts > 0].any(1) & (present.sum(1) == 1)
+    is_substance = (counts > 0) | (np.array(axes.space.components) == BALANCE) & counts.any()
+    known = present[:, is_substance].any(1) & (present.sum(1) == 1)
     if axes.parts > 2 and (counts > 1).all() and not (samples.measured.any() or samples.published):
         # Among oxides or salts, the first samples say most from inside, where each shows a whole triangle.
         known |= points[:, : axes.parts].min(1) < 0.36 / axes.parts

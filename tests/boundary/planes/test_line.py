@@ -27,12 +27,15 @@ def lines(x, y, count, centre, width):
 
 
 def test_it_is_the_search_of_fit_boundaries(slices):
+    # The random directions that are tried follow the order of the rows, and a table's are sorted.
+    at = np.arange(RUNS)[:, None], np.where(np.arange(SIZE) < 28, slices.x[..., 0], np.inf).argsort(1)
+    slices = slices._replace(x=slices.x[at], y=slices.y[at])
     found = lines(slices.x, slices.y, 28, 0, (0, 0))
     for i in range(RUNS):
         table = pd.DataFrame(slices.x[i, :28].astype(float), columns=["a", "b"])
-        # A table whose response has one sign may be searched in logarithms.
-        y = slices.y[i, :28].astype(float)
-        fit = fit_boundaries(table.assign(y=y - y.mean()), "a,b", "y", range=["a=0:1", "b=0:1"])
+        fit = fit_boundaries(
+            table.assign(y=slices.y[i, :28].astype(float)), "a,b", "y", range=["a=0:1", "b=0:1"]
+        )
         root = fit.model.partition.interfaces[0]
         assert logit(min(found.probability[i], 1 - 1e-9)) == pytest.approx(
             logit(min(root.probability, 1 - 1e-9)), abs=1e-3
