@@ -121,10 +121,10 @@ def test_labels_alone_keep_a_compound_off_an_edge_that_lacks_its_element():
 def test_thermal_analysis_gives_the_eutectic():
     found = map_phases(example("simulated-thermal-analysis.csv")).invariants
     (liquid,) = found[found["phase"] == "Liquid"].to_dict("records")
-    # pbsn.tdb has it at 181.4 °C and 73.8 at% Sn.
+    # pbsn.tdb has it at 181.4 °C and 73.8 at% Sn. The alloys are 5 at% apart.
     assert (liquid["reaction"], liquid["phases"]) == ("eutectic", "(Pb)+(Sn)+Liquid")
     assert liquid["T (°C)"] == pytest.approx(181.4, abs=3) and liquid["phase_Sn"] == pytest.approx(
-        73.8, abs=1.5
+        73.8, abs=2
     )
 
 
