@@ -73,8 +73,8 @@ def _hump(c: float, random: Random) -> Shape:
 
 
 def _two_kinks(c: float, random: Random) -> Shape:
-    a, b, second = random.uniform(0.2, 0.38), random.uniform(0.6, 0.8), random.choice([-1, -1, 1])
-    second *= random.uniform(0.7, 1.4)
+    a, b, sign = random.uniform(0.2, 0.38), random.uniform(0.6, 0.8), random.choice([-1, -1, 1])
+    second = sign * random.uniform(0.7, 1.4)
     return Shape(lambda x: 2 * ((x - a).clip(0) + second * (x - b).clip(0)), [a, b])
 
 
@@ -200,7 +200,7 @@ def _arrhenius(x: np.ndarray, random: Random) -> np.ndarray:
 
 
 SURFACES: dict[str, Callable[[np.ndarray, Random], np.ndarray]] = {
-    "plane": lambda x, r: 3 + x @ r.normal(size=x.shape[1]) / 2,
+    "plane": lambda x, r: 3 + x @ np.asarray(r.normal(size=x.shape[1])) / 2,
     "Arrhenius": _arrhenius,
     "power law": lambda x, r: (0.1 + x[:, 0]) ** r.uniform(0.5, 3) * (0.5 + x[:, 1]),
     "saturation": lambda x, r: x[:, 0] / (x[:, 0] + r.uniform(0.1, 0.5)) + 0.3 * x[:, 1] + 0.1,

@@ -36,7 +36,8 @@ def match_names(
         other[[i, j]] = now[[j, i]]
         return other
 
-    now, eye, pairs = np.zeros((phases, names)), np.eye(names), list(combinations(np.flatnonzero(shown), 2))
+    now, eye = np.zeros((phases, names)), np.eye(names)
+    pairs = [(int(i), int(j)) for i, j in combinations(np.flatnonzero(shown), 2)]
     while True:
         options = [now, *(swapped(now, i, j) for i, j in pairs)]
         for row in np.flatnonzero(shown):
@@ -61,7 +62,7 @@ def most_telling(
     """
     covariance = similarity.astype(float)
     weight = np.bincount(field)[field] ** -0.5 * probability
-    noise, free, picks = 0.05 + (1 - probability), ~known, []
+    noise, free, picks = 0.05 + (1 - probability), ~known, list[int]()
     queue = np.flatnonzero(known).tolist()
     while queue or (len(picks) < batch and free.any()):
         if queue:

@@ -178,8 +178,8 @@ def _split_unit(text: str) -> tuple[str, str]:
     if matches:
         best = max(matches, key=lambda found: bool(units.Amount.matched(found).basis))
         name = text
-        for match in reversed(matches):
-            name = name[: match.start()] + name[match.end() :]
+        for own in reversed(matches):
+            name = name[: own.start()] + name[own.end() :]
         name = name.removesuffix(")") if name.count(")") > name.count("(") else name
         name = re.sub(r"[(\[][ ,%]*[)\]]|\((?=[^)]*$)|,\s*(?=\))|(?<=\()\s*,", "", name).strip(" _,/:-")
         amount = units.Amount.matched(best)
