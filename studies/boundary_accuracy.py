@@ -24,7 +24,7 @@ SETTINGS = [
 ]
 OFF = {"3 to 4 off": (3, 4), "11 off": (11, 11), "none": (0, 0)}
 
-Random = np.random.Generator
+type Random = np.random.Generator
 Shape = Callable[[np.ndarray, float, Random], np.ndarray]
 
 

@@ -118,7 +118,7 @@ def predicted_halves(table: pd.DataFrame, seed: int) -> dict[str, float]:
             "ours": (ours["phase"].to_numpy(), ours[[column.split()[0] for column in columns]].to_numpy()),
             "nearest": (ties[nearest]["phase"].to_numpy(), ties[nearest][columns].to_numpy() + gaps[nearest]),
         }
-        true, row = ties[name]["phase"].to_numpy(), {}
+        true, row = ties[name]["phase"].to_numpy(), {}  # type: ignore[var-annotated]
         for side, (phases, ends) in answers.items():
             apart = np.linalg.norm(ties[name][columns].to_numpy()[:, None] - ends, axis=2) / 2**0.5
             # An end is compared with that of the same phase, or if there is none, with the nearest.

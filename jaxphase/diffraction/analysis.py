@@ -88,7 +88,7 @@ def analyse(
             substrate,
         )
         most = int(np.clip(len(space.components) + (not space.components) * 3, 2, CHOICES - 1))
-        fit = None if regions else _fit_phases(binned, most, regions is not None, resume and resume.learnt)
+        fit = None if regions else _fit_phases(binned, most, regions is not None, resume and resume.learnt)  # type: ignore[arg-type]
         signal = np.asarray(binned.library.signal)[: len(rows)]
         if fit:
             composition = samples.points[rows[order], : samples.axes.parts]
@@ -123,7 +123,7 @@ def analyse(
     return Analysis(
         samples=replace(samples, labels=every_label, confidence=every_confidence),
         rows=rows,
-        regions=regions,
+        regions=regions,  # type: ignore[arg-type]
         names=calls.names,
         fractions=calls.fractions[back],
         mole_fractions=None if calls.mole_fractions is None else calls.mole_fractions[back],

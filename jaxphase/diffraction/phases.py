@@ -82,7 +82,7 @@ def call_phases(
     theirs = sorted({name for label in labels[known] for name in phases_of(label)})
     listed = np.array([[name in phases_of(label) for name in theirs] for label in labels], bool)
     presence = np.vecmat(_shares(chance), evidence.fractions / (evidence.fractions + FAINT))
-    bears, ties = np.zeros((own.shape[1], 0), bool), []
+    bears, ties = np.zeros((own.shape[1], 0), bool), []  # type: ignore[var-annotated]
     if theirs:
         distance = _distances(own, composition, theirs, components)
         bears, ties = match_names(presence[known], listed[known], distance)

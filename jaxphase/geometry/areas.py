@@ -137,7 +137,7 @@ def _borders(
             centres[key := len(borders)] = places[at]
             legs = [(slice(at - 1), [ends[0], key]), (slice(at + 2, None), [key, ends[1]])]
         borders += [
-            _Border((low, high), smooth(places[own], slack * edges[own], closed), joints, step)
+            _Border((low, high), smooth(places[own], slack * edges[own], closed), joints, step)  # type: ignore[arg-type]
             for own, joints in legs
         ]
     return borders, centres

@@ -23,7 +23,7 @@ def _sequence(row: list[Simplex]) -> Phases:
 
 def _rows(simplices: list[Simplex]) -> dict[float, list[Simplex]]:
     """For each level, upwards: its points and its distinct tie-lines, from left to right."""
-    rows = defaultdict(list)
+    rows = defaultdict(list)  # type: ignore[var-annotated]
     for phases, corners in sorted(simplices, key=lambda own: own.corners[0, 0] + own.corners[-1, 0]):
         if len(phases) == 2 and corners[0, 0] > corners[1, 0]:
             phases, corners = phases[::-1], corners[::-1]

@@ -51,7 +51,7 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
                 guards += [(0.5 - s + (3 * s - 0.5) * np.eye(3)) @ corners for s in (0.05, 0.003)]
             for i, j in ((0, 1), (0, 2), (1, 2)):
                 sides[names[i], names[j]].append(corners[[i, j]])
-    for names, own in sides.items():
+    for names, own in sides.items():  # type: ignore[assignment]
         groups[names] = np.concatenate([own, groups.get(names, np.empty((0, 2, 2)))])
     owners = np.repeat(np.arange(len(groups)), [len(own) for own in groups.values()])
     middles = shapely.points(np.vstack([own.mean(1) for own in groups.values()]))
@@ -64,7 +64,7 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
     rims: dict[str, list[np.ndarray]] = defaultdict(list)
     ties: list[np.ndarray] = []
     gaps: list[np.ndarray] = []
-    for k, (names, own) in enumerate(groups.items()):
+    for k, (names, own) in enumerate(groups.items()):  # type: ignore[assignment]
         if len(names) != 2:
             continue
         others = shapely.STRtree([*middles[~is_single & (owners != k)], *fence])
@@ -88,7 +88,7 @@ def tie_areas(simplices: list[Simplex], region: Any, level: bool) -> TieAreas:
     gaps += list(
         shapely.get_coordinates(shapely.centroid(unsettled[shapely.area(unsettled) > GAP * size**2]))
     )
-    for names, piece in guessed:
+    for names, piece in guessed:  # type: ignore[assignment]
         pieces[names].append(piece)
     fields = {
         names: shapely.MultiPolygon(
@@ -198,7 +198,7 @@ def _left_over(
             # Single-phase points within it show an ordering transition, or a field thinner than the grid.
             core = piece.buffer(-THIN / 2) if len(phases) > 1 else shapely.Polygon()
             if core.area and any(shapely.contains_xy(core, points).any() for points in alone.values()):
-                pieces += _shared_out(piece, alone)
+                pieces += _shared_out(piece, alone)  # type: ignore[arg-type]
             else:
                 pieces.append((phases, piece))
     return pieces, triangles[(found != found[:, :1]).any(1)]

@@ -184,7 +184,7 @@ def _draw_locations(ax: Plot, profile: Profile, look: Look) -> None:
 def _draw_plan(ax: Plot, plan: Plan, profile: Profile, look: Look) -> None:
     for scale, axis in zip(plan.scales, (ax.xaxis, ax.yaxis), strict=True):
         scale.apply(axis)
-    dots = ax.scatter(
+    dots = ax.scatter(  # type: ignore[misc]
         *plan.points.T,
         c=profile.y,
         s=30 if len(profile.y) < 300 else 9,

@@ -78,7 +78,7 @@ class _Layout:
         cell = np.array([look.width / self.across, self.frames[0].height + room[2:].sum() + self.heading])
         below = sum(own.height for own in rows) + 0.03
         size = np.array([look.width, self.down * cell[1] + 2.2 * em * bool(title) + bar + below])
-        figure = new_figure(*size, layout=None)
+        figure = new_figure(*size, layout=None)  # type: ignore[misc]
         self.bar = (0.3, (below + bar - 0.14) / size[1], 0.4, 0.1 / size[1])
         if title:
             figure.suptitle(title, y=1 - 0.6 * em / size[1], fontsize=self.size + 1)
@@ -207,14 +207,14 @@ def draw_values(
         own = np.clip(values[section.rows][nodes], levels[0] + 1e-6 * np.ptp(levels), levels[-1])
         if len(triangles := triangles[np.isfinite(own)[triangles].all(1)]):
             limits = panel.ax.get_xlim(), panel.ax.get_ylim()  # type: ignore[assignment]
-            mesh = Triangulation(*panel.frame.data(flat).T, triangles)
+            mesh = Triangulation(*panel.frame.data(flat).T, triangles)  # type: ignore[call-arg]
             filled = panel.ax.tricontourf(mesh, np.nan_to_num(own), levels, cmap=colours, norm=scale.norm)
             filled.set(**panel.clip)
             panel.ax.set(xlim=limits[0], ylim=limits[1])
         else:
             panel.dots(flat, marker="s", s=90, facecolors=scale.to_rgba(own), zorder=1)
         solid, dashed = diagram.sheet(section).borders
-        panel.lines(solid + dashed, **BORDER | {"linewidth": 0.6})
+        panel.lines(solid + dashed, **BORDER | {"linewidth": 0.6})  # type: ignore[arg-type]
         panel.marks(diagram, groups)
     figure = panels[0].ax.figure
     where: dict[str, Any] = {"ax": look.ax}

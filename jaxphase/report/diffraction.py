@@ -55,8 +55,8 @@ def fractions_figure(
         box = (2.1 * (place % across) + 0.1, height - 2.1 * (place // across + 1) + 0.05, 1.9, 1.75)
         ax = figure.add_axes(tuple(np.divide(box, [width, height] * 2)))
         flat, own = _outline(ax, axes, sections[i], points[plane == i]), fractions[plane == i, k]
-        ax.scatter(*flat[own < 1e-3].T, s=size / 8, color="#BBBBBB", linewidths=0)
-        marks = ax.scatter(
+        ax.scatter(*flat[own < 1e-3].T, s=size / 8, color="#BBBBBB", linewidths=0)  # type: ignore[misc]
+        marks = ax.scatter(  # type: ignore[misc]
             *flat[own >= 1e-3].T, s=size, c=own[own >= 1e-3], cmap="viridis_r", vmin=0, vmax=1, linewidths=0
         )
         level = axes.to_values(sections[i].points).mean(0)

@@ -117,7 +117,7 @@ class Panel:
             self.ax.add_artist(PathPatch(Path.make_compound_path(*paths), **look, **self.clip))
 
     def dots(self, flat: np.ndarray, **look: Any) -> None:
-        self.ax.scatter(*self.frame.data(flat).T, clip_on=False, **({"zorder": 3} | look))
+        self.ax.scatter(*self.frame.data(flat).T, clip_on=False, **({"zorder": 3} | look))  # type: ignore[arg-type]
 
     def fields(self, diagram: Diagram, sheet: Sheet) -> None:
         for name, area in sheet.shaded.items():
@@ -171,7 +171,7 @@ class Panel:
         self.lines(leaders, clip=False, color=INK, linewidth=0.4, zorder=3.5)
         backing = {"boxstyle": "square,pad=0.06", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
         for label in labels:
-            self.ax.text(
+            self.ax.text(  # type: ignore[call-arg]
                 *frame.data(frame.flat(label.place[None]))[0],
                 label.text.replace("$", r"\$"),
                 size=label.size,

@@ -42,5 +42,5 @@ def draw_scores(curve: pd.DataFrame, look: Look) -> Figure:
     ax.legend(loc="lower right", fontsize=look.size)
     spread = " Lines are medians, and bands span all campaigns." * (curve["seed"].nunique() > 1)
     if look.ax is None:
-        figure.set_label(f"Scores against the known diagram, as labels are added.{spread}")
-    return figure
+        figure.set_label(f"Scores against the known diagram, as labels are added.{spread}")  # type: ignore[union-attr]
+    return figure  # type: ignore[return-value]

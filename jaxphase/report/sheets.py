@@ -183,8 +183,8 @@ def unsure(section: Section, chance: np.ndarray) -> Any:
     )
     x, y = (low + grid[:, None] * (high - low)).T
     mean = (right + 1e-9) / (total + 1e-9)
-    vertices, starts = contourpy.contour_generator(x, y, mean.T, fill_type="OuterOffset").filled(-1, UNSURE)
-    rings = [np.split(own, cuts[1:-1]) for own, cuts in zip(vertices, starts, strict=True)]
+    vertices, starts = contourpy.contour_generator(x, y, mean.T, fill_type="OuterOffset").filled(-1, UNSURE)  # type: ignore[misc]
+    rings = [np.split(own, cuts[1:-1]) for own, cuts in zip(vertices, starts, strict=True)]  # type: ignore[index]
     areas = [shapely.Polygon(own[0], own[1:]).buffer(0) for own in rings]
     return shapely.union_all([own for own in areas if own.area > 4e-4 * (high - low).prod()]).intersection(
         domain(section)

@@ -168,7 +168,7 @@ def _nothing(look: Look) -> Figure:
     ax = look.ax or new_figure(4, 1).add_subplot()
     ax.set_axis_off()
     ax.text(0.5, 0.5, "There are no candidates to map.", ha="center", transform=ax.transAxes)
-    return ax.get_figure(root=True)
+    return ax.get_figure(root=True)  # type: ignore[return-value]
 
 
 def map_figures(result: PhaseMap) -> dict[str, Drawing]:

@@ -145,7 +145,7 @@ class Campaign:
             spans = ", ".join(
                 f"{axes.title(i)} 0 to {axes.to_value(i, high):g}" for i, (_, high) in ranges.items()
             )
-            notes = (
+            notes = (  # type: ignore[assignment]
                 f"The alloys are dilute, so the candidates stay near them: {spans}. --range widens that.",
             )
         points = build_grid(axes, every, replace(self.limits, ranges=ranges | self.limits.ranges))

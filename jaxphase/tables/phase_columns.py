@@ -196,7 +196,7 @@ def _stacked(table: Table, blocks: list[_Block], labels: list[str], free: list[s
     for i, (name, block) in enumerate(zip_longest(names, blocks, fillvalue=_Block("", {}))):
         analysed = np.array([bool(own.strip("|-–—")) for own in _texts(table, list(block.columns))], bool)
         name = np.where(analysed, name, "") if is_named_above and block.columns else name
-        is_named = np.array([not cells.is_blank(own) and own not in cells.DASHES for own in name], bool)
+        is_named = np.array([not cells.is_blank(own) and own not in cells.DASHES for own in name], bool)  # type: ignore[arg-type]
         if (analysed & ~is_named).any():
             row = int((analysed & ~is_named).argmax())
             raise table.error(

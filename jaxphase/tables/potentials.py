@@ -84,7 +84,7 @@ def read_potentials(source: Source, components: Names = None) -> Samples:
     kinds = {kind for _, kind, _, _ in reads}
     chosen = next((kind for kind in ("logarithm", "potential", "activity") if kind in kinds), None)
     values, rounding = np.full((2, len(table), len(position)), np.nan)
-    derivatives, states, uses = {}, {}, {}
+    derivatives, states, uses = {}, {}, {}  # type: ignore[var-annotated]
     for column, kind, parts, own in reads:
         i = position.get(parts["name"].capitalize())
         if kind == "derivative" and i is not None:

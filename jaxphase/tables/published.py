@@ -68,7 +68,7 @@ def on_axes(theirs: Samples, axes: Axes, own: np.ndarray, temperature: Any) -> S
     if heat is not None and level is None and not axes.space.temperature and np.ptp(heat) > 2 * NEAR_KELVIN:
         raise theirs.error("it has several temperatures. Give --temperature, to say which is the diagram's.")
     if heat is not None and level is not None:
-        away = np.abs(heat - level)
+        away = np.abs(heat - level)  # type: ignore[operator]
         inside &= away <= min(away.min(initial=np.inf) + 3, NEAR_KELVIN)
     if not inside.any():
         raise theirs.error(

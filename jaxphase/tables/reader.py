@@ -335,7 +335,7 @@ def _condition(table: Table, column: str, is_temperature: bool, notes: list[str]
 
 
 def _uses(table: Table, roles: Roles, axes: Axes) -> tuple[ColumnUse, ...]:
-    names = {
+    names = {  # type: ignore[misc]
         **dict.fromkeys(roles.other_parts, "other component"),
         **dict.fromkeys(roles.amounts, "component"),
         **dict.fromkeys(roles.conditions, "condition"),

@@ -49,11 +49,11 @@ def read_sheet(
         ) from None
     for row, column in percent:
         if column < len(rows[row]) and type(rows[row][column]) in (int, float):
-            rows[row][column] = f"{100 * rows[row][column]:.14g}%"
+            rows[row][column] = f"{100 * rows[row][column]:.14g}%"  # type: ignore[operator]
     # A cell merged down a column holds for each of its rows.
     for (top, column), (bottom, _) in merged or ():
         for below in rows[top + 1 : bottom + 1]:
-            below[column : column + 1] = rows[top][column : column + 1]
+            below[column : column + 1] = rows[top][column : column + 1]  # type: ignore[assignment]
     return [list(map(_text, row)) for row in rows]
 
 

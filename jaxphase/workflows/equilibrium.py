@@ -31,7 +31,7 @@ def equilibrium(
     `temperature` is in K: one value, or `"LOW:HIGH:STEP"` or a tuple of those. The other keywords are the
     flags of `jaxphase equilibrium`.
     """
-    query = Query(database, temperature, include, exclude, restore, progress)
+    query = Query(database, temperature, include, exclude, restore, progress)  # type: ignore[arg-type]
     found = calculate_diagram(query, components, fixed, Constraints(ranges, step), workers)
     settings = {
         "database": database,

@@ -97,7 +97,7 @@ def run(
             "sets": posterior.sets._asdict(),
         }
         order = order.at[made + jnp.arange(batch)].set(picks, mode="drop")
-        return (tell(alloys, measured(picks)), order), record
+        return (tell(alloys, measured(picks)), order), record  # type: ignore[return-value]
 
     order = jnp.full(budget, -1, jnp.int32).at[: len(start)].set(start)
     alloys = measured(order)

@@ -99,5 +99,5 @@ def state(
     weights = jnp.exp(logits - top[:, None])
     # Sums that are written out join the loops around them, where `.sum` would be a loop of its own.
     total = sum(weights.swapaxes(0, 1))
-    sites = weights / total[:, None]
-    return sum(own.share * (top + jnp.log(total)) / own.softness), sum(own.share[:, None] * sites), sites
+    sites = weights / total[:, None]  # type: ignore[index]
+    return sum(own.share * (top + jnp.log(total)) / own.softness), sum(own.share[:, None] * sites), sites  # type: ignore[return-value]

@@ -128,7 +128,7 @@ def equilibrate(posterior: Posterior, points: Points) -> Equilibria:
         amount, composition, mu = _tangent(
             own, names[:, None] >= 0, x, typical_potentials(x, posterior.system.prior)
         )
-        return Equilibria(*jax.vmap(_listed, (None, 0, 0))(names, amount, composition), mu)
+        return Equilibria(*jax.vmap(_listed, (None, 0, 0))(names, amount, composition), mu)  # type: ignore[call-arg]
 
     blocks = jax.tree.map(jnp.asarray, points).take(rows)
     found = jax.lax.map(lambda theta: jax.lax.map(lambda own: block(theta, own), blocks), posterior.theta)

@@ -23,7 +23,7 @@ def _places(
     alloys: list[list[Phase]], points: np.ndarray, components: tuple[str, ...]
 ) -> dict[str, np.ndarray]:
     """About where each named solid lies: by its formula, or else by its analyses, or else by its alloys."""
-    analysed, near = defaultdict(list), defaultdict(list)
+    analysed, near = defaultdict(list), defaultdict(list)  # type: ignore[var-annotated]
     for phases, point in zip(alloys, points, strict=True):
         for name, _, composition in phases:
             if name not in UNNAMED and not LIQUID.fullmatch(name):
