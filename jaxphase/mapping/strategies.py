@@ -54,7 +54,7 @@ class Uncertainty(eqx.Module):
 
 class Random(eqx.Module):
     def choose(self, key: PRNGKeyArray, choice: Choice) -> Int[Array, "batch"]:
-        lot, rows = jax.lax.top_k(_lots(key, choice.allowed), choice.batch)
+        lot, rows = jax.lax.top_k(lots(key, choice.allowed), choice.batch)
         return jnp.where(lot >= 0, rows, -1)
 
 
@@ -80,9 +80,10 @@ def space_filling(
     key: PRNGKeyArray, diagram: Diagram, allowed: Array, gap: Array, count: int
 ) -> Int[Array, "count"]:
     """Farthest-point sampling, from a random candidate if nothing is taken yet (`gap` is infinite)."""
-    first = jnp.where(jnp.isinf(gap[0]), _lots(key, allowed).argmax(), -1)
+    first = jnp.where(jnp.isinf(gap[0]), lots(key, allowed).argmax(), -1)
     return farthest_points(diagram.candidates.position, allowed, gap, count, first)
 
 
-def _lots(key: PRNGKeyArray, allowed: Bool[Array, "m"]) -> Float[Array, "m"]:
+def lots(key: PRNGKeyArray, allowed: Bool[Array, "m"]) -> Float[Array, "m"]:
+    """A random number from 0 to 1 for each allowed candidate, and -1 for the others."""
     return jnp.where(allowed, jax.random.uniform(key, allowed.shape, jnp.float32), -1)

@@ -11,7 +11,7 @@ from jaxphase.calphad.predictions import Query
 from jaxphase.errors import InputError
 from jaxphase.mapping import Learner
 from jaxphase.mapping.gibbs.campaign import Lab
-from jaxphase.mapping.gibbs.rehearsal import rehearse_energies
+from jaxphase.mapping.gibbs.rehearsal import as_rehearsal, sweep_energies
 from jaxphase.mapping.gibbs.rounds import GIBBS, suits
 from jaxphase.mapping.rehearsal import Plan, rehearse
 from jaxphase.results.base import count
@@ -84,9 +84,10 @@ def simulate(
         prior = comparison and replace(comparison, candidates=comparison.measured).equilibria(
             query, unseen, known.points
         )
-        found = rehearse_energies(
+        encoded, record = sweep_energies(
             known, plan, int(batch), Lab(noise / 100), calculated=prior, seeds=seeds, progress=progress
         )
+        found = as_rehearsal(known, encoded, record, seeds)
     else:
         labels = comparison and comparison.measured
         found = rehearse(known, plan, learner, calculated=labels, seeds=seeds, progress=progress)

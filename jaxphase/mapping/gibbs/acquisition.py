@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxphase.mapping.gibbs.belief import Belief, distances
 from jaxphase.mapping.gibbs.evidence import Points
+from jaxphase.mapping.strategies import lots
 
 # So many candidates are weighed, against the errors at so many points.
 CHOICES, TARGETS = 896, 512
@@ -22,9 +23,8 @@ HIDDEN_REACH, HIDDEN_WEIGHT = 0.1, 0.5
 
 def _some(key: PRNGKeyArray, among: Bool[Array, "m"], count: int) -> tuple[Array, Array]:
     """A random few, and which of them are real."""
-    lots = jnp.where(among, jax.random.uniform(key, among.shape, jnp.float32), -1)
-    lots, rows = jax.lax.top_k(lots, min(count, len(among)))
-    return rows, lots >= 0
+    lot, rows = jax.lax.top_k(lots(key, among), min(count, len(among)))
+    return rows, lot >= 0
 
 
 @jax.default_matmul_precision("highest")

@@ -24,6 +24,8 @@ NINETY, NINETY_OF_LIMITS = 2.2, 1.8
 # No interval of a mole fraction is narrower than this share of the noise, or of a temperature than 1 K.
 LEAST_SPREAD = 0.1
 MAX_LEVELS = 6
+# Scaled conditions up to this size are near the diagram, which ends at 1.
+NEAR = 1.15
 # Divisions of the lattice on which limits and invariants are looked for, by the number of components.
 _DIVISIONS = {2: 62, 3: 43, 4: 20, 5: 11, 6: 8}
 _equilibrate = jax.jit(equilibrate)
@@ -139,10 +141,14 @@ class Fitted:
         return len(self.coordinates.parts) == 2 and list(self.coordinates.heating) == [True]
 
     @cached_property
+    def _least(self) -> np.ndarray:
+        """The diagram's least mole fraction of each component."""
+        return np.asarray(self.coordinates.points(self.points).composition).min(0)
+
+    @cached_property
     def _surveys(self) -> list[tuple[np.ndarray, Points, Any]]:
         """For each level: its conditions, a lattice over the diagram, and every draw's equilibria there."""
-        own = self.coordinates.points(self.points)
-        d, least = len(self.coordinates.parts), np.asarray(own.composition).min(0)
+        d, least = len(self.coordinates.parts), self._least
         lattice = (least + (1 - least.sum()) * simplex_lattice(d, _DIVISIONS[d])).astype(np.float32)
         if self.is_binary:
             heats = np.linspace(-1, 1, 32, dtype=np.float32).repeat(len(lattice))[:, None]
@@ -191,8 +197,7 @@ class Fitted:
         apart = np.abs(corners[:, :, None] - corners[:, None]).max(3) + np.eye(corners.shape[1])
         is_twin = ((names[:, :, None] == names[:, None]) & (apart < SAME)).any((1, 2))
         size = apart.min((1, 2)) if self.is_binary else np.abs(np.linalg.det(corners))
-        least = np.asarray(self.coordinates.points(self.points).composition).min(0)
-        is_inside = (np.abs(found.conditions) <= 1.15).all(1) & (corners.max(1) >= least).all(1)
+        is_inside = (np.abs(found.conditions) <= NEAR).all(1) & (corners.max(1) >= self._least).all(1)
         return found.found & found.stable & (names >= 0).all(1) & ~is_twin & (size > 1e-4) & is_inside
 
     def _distinct(self, found: Meeting, starts: np.ndarray) -> Iterator[int]:
@@ -209,7 +214,7 @@ class Fitted:
         listed = []
         for (level, _, _), found in zip(self._surveys, self._meetings, strict=True):
             # A draw may have no such reaction anywhere near the diagram.
-            found = found._replace(found=found.found & (np.abs(found.conditions) <= 1.15).all(2))
+            found = found._replace(found=found.found & (np.abs(found.conditions) <= NEAR).all(2))
             corners = np.where(found.found[..., None, None], found.composition, np.nan)
             kelvin = np.where(found.found, self.coordinates.kelvin(found.conditions), np.nan)
             rank = kelvin[0] if self.is_binary else np.abs(np.linalg.det(corners[0]))

@@ -85,19 +85,9 @@ def sweep_energies(
     return encoded, found | {"order": order[found["order"]]}
 
 
-def rehearse_energies(
-    known: Samples,
-    plan: Plan,
-    batch: int,
-    lab: Lab,
-    *,
-    calculated: Samples | None = None,
-    seeds: Sequence[int] = (0,),
-    progress: Progress = None,
+def as_rehearsal(
+    known: Samples, encoded: Encoded, found: dict[str, np.ndarray], seeds: Sequence[int]
 ) -> Rehearsal:
-    """Run campaigns over the `known` samples, which give up their phases only when they are chosen."""
-    encoded, found = sweep_energies(
-        known, plan, batch, lab, calculated=calculated, seeds=seeds, progress=progress
-    )
+    """From what `sweep_energies` gives."""
     maps = np.array([[encoded.labels(phases) for phases in rounds] for rounds in found["phases"]])
     return scored(known, found, maps, seeds)

@@ -109,8 +109,9 @@ def map_energies(
             [group[np.linspace(0, len(group) - 1, size).astype(int)] for group, size in groups]
         )
 
-    order = row_order(np.hstack(coordinates.points(candidates.points)), ~candidates.allowed)
-    points, back = coordinates.points(candidates.points[order]), np.argsort(order)
+    points = coordinates.points(candidates.points)
+    order = row_order(np.hstack(points), ~candidates.allowed)
+    points, back = points.take(order), np.argsort(order)
     with jax.enable_x64(False):
         key, alloys = jax.random.key(seed), padded(encoded.alloys.take(rows), bucket(len(rows), 48, steps=1))
         posterior = jax.device_get(_infer(*_prepare(key, alloys, encoded.system)))
@@ -124,7 +125,7 @@ def map_energies(
         is_settled = bool(little_left(1 - belief.probability.mean(), np.array(count)))
     belief = jax.tree.map(lambda a: a.take(back, int(a.ndim > 1)), belief)
 
-    fitted = Fitted(coordinates, encoded, posterior, everywhere, _levels(samples, candidates))
+    fitted = Fitted(coordinates, encoded, posterior, everywhere, _levels(samples))
     seen = encoded.labels(np.asarray(encoded.alloys.phase))
     doubt = np.zeros(len(seen))
     doubt[rows] = posterior.doubt[: len(rows)]
@@ -193,9 +194,8 @@ def _next(key: jax.Array, belief: Belief, points: Points, worth: np.ndarray, bat
     return pool[picks[picks >= 0]]
 
 
-def _levels(samples: Samples, candidates: Candidates) -> np.ndarray:
+def _levels(samples: Samples) -> np.ndarray:
     """The conditions at which most was measured."""
     measured = np.vstack([own.points[own.measured] for own in (samples, *samples.published)])
-    conditions = (measured if len(measured) else candidates.points)[:, samples.axes.parts :]
-    levels, counts = np.unique(conditions, axis=0, return_counts=True)
+    levels, counts = np.unique(measured[:, samples.axes.parts :], axis=0, return_counts=True)
     return levels[np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])]
